@@ -1,0 +1,158 @@
+//! History: sessions hold runs, and runs hold actions.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Hash, RawPath, Tally, Watch};
+
+/// Milliseconds since 1970. For display and timeouts only: order comes from `seq`.
+pub type Millis = i64;
+
+/// A short name, unique across actions, runs and snapshots.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(pub String);
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// One conversation with one agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Session {
+    pub id: String,
+    pub agent: String,
+    pub project: RawPath,
+    pub started: Millis,
+    pub last_active: Millis,
+    pub runs: u64,
+    pub first_prompt: String,
+}
+
+/// All that followed one prompt by a person.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub seq: i64,
+    pub id: Id,
+    pub kind: RunKind,
+    pub session: String,
+    pub agent: String,
+    pub project: RawPath,
+    pub prompt: String,
+    pub time: Millis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunKind {
+    Agent,
+    Exec,
+    /// One of Backstep's own commands. A bare undo never picks it.
+    Own,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Action {
+    pub seq: i64,
+    pub id: Id,
+    pub run: Id,
+    pub session: String,
+    pub agent: String,
+    /// The way in: `hook`, `mod`, `cli` or `api`.
+    pub via: String,
+    pub project: RawPath,
+    /// The client's id for the tool call.
+    pub key: Option<String>,
+    pub kind: ActionKind,
+    pub tool: String,
+    /// The command or path, redacted.
+    pub summary: String,
+    pub time: Millis,
+    pub status: Status,
+    pub coverage: Coverage,
+    pub gaps: Vec<Gap>,
+    pub tally: Tally,
+    /// The tree of everything known when the action began.
+    pub before: Option<Hash>,
+    pub watch: Watch,
+    pub undone_by: Option<Id>,
+}
+
+impl Action {
+    /// Lowers the coverage, unless the gap is already known or can be rebuilt.
+    pub fn add_gap(&mut self, gap: Gap) {
+        if !gap.rebuildable && self.coverage == Coverage::Full {
+            self.coverage = Coverage::Partial;
+        }
+        if !self.gaps.iter().any(|known| known.path == gap.path && known.reason == gap.reason) {
+            self.gaps.push(gap);
+        }
+    }
+
+    /// Gaps that cost the action its full coverage.
+    pub fn real_gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().filter(|gap| !gap.rebuildable)
+    }
+
+    /// Whether it changed something, or may have without Backstep seeing it.
+    pub fn matters(&self) -> bool {
+        !self.tally.is_empty() || self.coverage != Coverage::Full
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionKind {
+    Tool,
+    Snapshot,
+    Undo,
+    Redo,
+    Restore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    /// The call has returned and its job goes on.
+    Background,
+    Done,
+    Failed,
+    /// Its end was never reported: stopped, denied or failed.
+    Interrupted,
+}
+
+impl Status {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Running | Self::Background)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    Full,
+    Partial,
+    None,
+}
+
+/// Something that was not saved, or cannot be brought back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub path: Option<RawPath>,
+    pub reason: String,
+    /// Listed, but no cause for a warning.
+    pub rebuildable: bool,
+}
+
+impl Gap {
+    pub fn new(reason: impl ToString) -> Self {
+        Self { path: None, reason: reason.to_string(), rebuildable: false }
+    }
+
+    pub fn at(path: impl Into<RawPath>, reason: impl ToString) -> Self {
+        Self { path: Some(path.into()), ..Self::new(reason) }
+    }
+}

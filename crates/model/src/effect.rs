@@ -1,0 +1,109 @@
+//! One resource's change, before and after.
+
+use std::ops::AddAssign;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::git::RepoChange;
+use crate::{Id, Node, RawPath};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Effect {
+    /// The order in which effects were seen, across all actions.
+    pub seq: i64,
+    pub action: Id,
+    pub what: What,
+    pub doubt: Option<Doubt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum What {
+    File(Change),
+    Git(RepoChange),
+}
+
+impl What {
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::File(change) => &change.path,
+            Self::Git(change) => &change.dir,
+        }
+    }
+
+    /// Kept so that a restore is exact, but no news to a person.
+    pub fn is_quiet(&self) -> bool {
+        matches!(self, Self::File(change) if change.is_quiet())
+    }
+}
+
+/// A path's change. A folder that came or went is one change, its contents included; where both
+/// sides are folders, only the folder's own metadata is meant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: RawPath,
+    pub before: Node,
+    pub after: Node,
+    /// Inside a rebuildable folder that the command did not name: no warnings, no conflicts.
+    pub rebuildable: bool,
+}
+
+impl Change {
+    pub fn is_folder_metadata(&self) -> bool {
+        matches!((&self.before, &self.after), (Node::Dir(_), Node::Dir(_)))
+    }
+
+    /// A folder's modification time, moved by an entry that came or went.
+    pub fn is_quiet(&self) -> bool {
+        matches!((&self.before, &self.after), (Node::Dir(a), Node::Dir(b)) if a.meta.same_access(&b.meta))
+    }
+}
+
+/// Why an effect may not be its action's doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    BackgroundJob,
+    OtherSession,
+    /// The call waited for permission, or its end was never reported.
+    LongWait,
+    /// The path was not scanned when the call began.
+    NotScanned,
+}
+
+impl std::fmt::Display for Doubt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::BackgroundJob => "changed while a background job ran",
+            Self::OtherSession => "changed during another session's call",
+            Self::LongWait => "changed while the call was waiting or already over",
+            Self::NotScanned => "may have changed before the call",
+        })
+    }
+}
+
+/// How many files and links were added, changed and deleted, and how many repositories changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub added: u64,
+    pub changed: u64,
+    pub deleted: u64,
+    pub git: u64,
+}
+
+impl Tally {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.added += other.added;
+        self.changed += other.changed;
+        self.deleted += other.deleted;
+        self.git += other.git;
+    }
+}

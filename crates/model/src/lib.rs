@@ -1,0 +1,21 @@
+//! The words every other crate shares: actions, effects, coverage and plans. No I/O.
+//!
+//! Types that derive `Serialize` here are written to the store, so changing one changes the store
+//! format (see `docs/store-format.md`).
+
+mod action;
+mod effect;
+pub mod git;
+mod hash;
+mod node;
+mod path;
+mod plan;
+mod scope;
+
+pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Session, Status};
+pub use effect::{Change, Doubt, Effect, Tally, What};
+pub use hash::Hash;
+pub use node::{Dir, File, Link, Meta, Node, Omission, Stamp, Timestamp};
+pub use path::{RawPath, name_bytes, name_of, overlap};
+pub use plan::{Conflict, FileStep, OnConflict, Steps};
+pub use scope::{Claim, Watch};

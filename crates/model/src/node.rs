@@ -1,0 +1,186 @@
+//! What is known to be at one path.
+
+use std::fmt;
+
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use crate::Hash;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Node {
+    /// Not looked at. Never to be taken for `Absent`.
+    Unknown,
+    Absent,
+    /// A pipe, socket or device, or Backstep's own store: never saved, never overwritten.
+    Special,
+    File(File),
+    Link(Link),
+    Dir(Dir),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct File {
+    pub meta: Meta,
+    pub size: u64,
+    #[serde(with = "Saved")]
+    pub content: Result<Hash, Omission>,
+    pub stamp: Stamp,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Result::<Hash, Omission>")]
+enum Saved {
+    #[serde(rename = "saved")]
+    Ok(Hash),
+    #[serde(rename = "omitted")]
+    Err(Omission),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    pub meta: Meta,
+    pub target: BString,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dir {
+    pub meta: Meta,
+    /// The folder's listing in the content store.
+    pub tree: Hash,
+    /// A name that the listing lacks is absent if this is set, and unknown if not.
+    pub complete: bool,
+    /// A folder such as `node_modules` that git ignores.
+    pub rebuildable: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meta {
+    /// Permission bits, with setuid, setgid and sticky.
+    pub mode: u32,
+    pub uid: u32,
+    pub gid: u32,
+    pub mtime: Timestamp,
+    /// Sorted by name.
+    pub xattrs: Vec<(BString, BString)>,
+}
+
+/// What tells, without reading a file, that it is as it was.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub device: u64,
+    pub inode: u64,
+    pub links: u64,
+    pub ctime: Timestamp,
+    /// Read so soon after a write that another could follow with the same ctime.
+    pub racy: bool,
+}
+
+/// Seconds and nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Timestamp(pub i64, pub u32);
+
+impl Timestamp {
+    pub fn millis(self) -> i64 {
+        self.0.saturating_mul(1000).saturating_add(i64::from(self.1 / 1_000_000))
+    }
+}
+
+/// Why something was not saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Omission {
+    OutOfTime,
+    /// Took most of a hook's time without finishing, so it is tried again only when a command names it.
+    TooLarge,
+    DiskFull,
+    Unreadable,
+    /// Seen in passing, outside what the call could touch.
+    OutOfScope,
+    TooDeep,
+}
+
+impl fmt::Display for Omission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::OutOfTime => "not saved within the time limit",
+            Self::TooLarge => "too large to save within the time limit",
+            Self::DiskFull => "not saved, because the disk is nearly full",
+            Self::Unreadable => "could not be read",
+            Self::OutOfScope => "outside what was watched",
+            Self::TooDeep => "nested too deeply to save",
+        })
+    }
+}
+
+impl Meta {
+    /// Equal but for the modification time.
+    pub fn same_access(&self, other: &Self) -> bool {
+        (self.mode, self.uid, self.gid) == (other.mode, other.uid, other.gid) && self.xattrs == other.xattrs
+    }
+}
+
+impl File {
+    /// Whether the bytes are the same. Where one side was not saved, its stamp has to vouch for it.
+    pub fn same_bytes(&self, other: &Self) -> bool {
+        match (self.content, other.content) {
+            (Ok(a), Ok(b)) => a == b,
+            _ => self.untouched_since(other),
+        }
+    }
+
+    pub fn untouched_since(&self, other: &Self) -> bool {
+        (self.size, self.meta.mtime) == (other.size, other.meta.mtime)
+            && (self.stamp.inode, self.stamp.ctime) == (other.stamp.inode, other.stamp.ctime)
+    }
+}
+
+impl Node {
+    pub fn exists(&self) -> bool {
+        matches!(self, Self::File(_) | Self::Link(_) | Self::Dir(_))
+    }
+
+    pub fn as_dir(&self) -> Option<&Dir> {
+        if let Self::Dir(dir) = self { Some(dir) } else { None }
+    }
+
+    pub fn as_file(&self) -> Option<&File> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    pub fn meta(&self) -> Option<&Meta> {
+        match self {
+            Self::File(File { meta, .. }) | Self::Link(Link { meta, .. }) | Self::Dir(Dir { meta, .. }) => {
+                Some(meta)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn meta_mut(&mut self) -> Option<&mut Meta> {
+        match self {
+            Self::File(File { meta, .. }) | Self::Link(Link { meta, .. }) | Self::Dir(Dir { meta, .. }) => {
+                Some(meta)
+            }
+            _ => None,
+        }
+    }
+
+    /// The same kind of thing holding the same bytes or target. A folder's entries are not compared.
+    pub fn same_body(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(a), Self::File(b)) => a.same_bytes(b),
+            (Self::Link(a), Self::Link(b)) => a.target == b.target,
+            (Self::Dir(_), Self::Dir(_)) | (Self::Absent, Self::Absent) | (Self::Special, Self::Special) => {
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// The same body and metadata. Inodes and the like may differ.
+    pub fn same_state(&self, other: &Self) -> bool {
+        self.same_body(other) && self.meta() == other.meta()
+    }
+}

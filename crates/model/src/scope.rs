@@ -1,0 +1,41 @@
+//! What an unfinished action is watching, which decides whose a change is.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Millis, RawPath};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Watch {
+    /// Folders scanned whole: the project, and others in which its programs run.
+    pub roots: Vec<RawPath>,
+    pub claims: Vec<Claim>,
+    /// The call is understood well enough to know that it writes only what it claims.
+    pub closed: bool,
+    /// A file tool or an undo: it writes what it claims and nothing else, beyond doubt.
+    pub exact: bool,
+    /// It leaves a job running when it returns.
+    pub detaches: bool,
+    /// What the first scan did not reach, so that its earlier state is not known.
+    pub unseen: Vec<RawPath>,
+    /// When the call must have ended, reported or not.
+    pub until: Option<Millis>,
+    /// The subagent that made the call. Calls in one lane run one after another.
+    pub lane: Option<String>,
+    /// The client's name for the background job.
+    pub task: Option<String>,
+}
+
+/// A path that a call names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub path: RawPath,
+    /// Known to write there, rather than merely mentioning it.
+    pub writes: bool,
+    /// Only the entry itself, not what lies beneath it.
+    #[serde(default)]
+    pub shallow: bool,
+    /// Rebuildable folders beneath it are at stake too.
+    #[serde(default)]
+    pub thorough: bool,
+}

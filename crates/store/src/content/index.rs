@@ -1,0 +1,118 @@
+//! Where each blob lies: the index in the journal's database, and what is not yet entered in it.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use backstep_model::Hash;
+use rusqlite::OptionalExtension;
+
+use super::pack::{self, Appender, Location};
+use crate::database::Database;
+use crate::{Error, Result};
+
+const OPEN_PACKS: usize = 32;
+
+pub struct Index {
+    dir: PathBuf,
+    database: Database,
+    appender: Option<Appender>,
+    pending: HashMap<Hash, Location>,
+    damaged: HashSet<Hash>,
+    readers: HashMap<i64, File>,
+}
+
+impl Index {
+    pub fn new(dir: PathBuf, database: Database) -> Self {
+        let (pending, damaged, readers) = Default::default();
+        Self { dir, database, appender: None, pending, damaged, readers }
+    }
+
+    pub fn locate(&self, hash: Hash) -> Result<Option<Location>> {
+        if let Some(&at) = self.pending.get(&hash) {
+            return Ok(Some(at));
+        }
+        if self.damaged.contains(&hash) {
+            return Ok(None);
+        }
+        let mut query =
+            self.database.prepare_cached("SELECT pack, offset, length FROM blobs WHERE hash = ?")?;
+        let found = query.query_row([hash.0], |row| {
+            Ok(Location { pack: row.get(0)?, offset: row.get::<_, i64>(1)? as u64, length: row.get(2)? })
+        });
+        Ok(found.optional()?)
+    }
+
+    pub fn read(&mut self, hash: Hash) -> Result<Option<Vec<u8>>> {
+        let Some(at) = self.locate(hash)? else { return Ok(None) };
+        if let Some(appender) = self.appender.as_mut().filter(|appender| appender.id == at.pack) {
+            appender.flush()?;
+        }
+        let path = || pack::path(&self.dir, at.pack);
+        if !self.readers.contains_key(&at.pack) {
+            if self.readers.len() >= OPEN_PACKS {
+                self.readers.clear();
+            }
+            match File::open(path()) {
+                Ok(file) => self.readers.insert(at.pack, file),
+                Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+                Err(cause) => return Err(Error::io(&path())(cause)),
+            };
+        }
+        pack::read(&self.readers[&at.pack], at).map(Some).map_err(|cause| Error::io(&path())(cause))
+    }
+
+    /// Forgets a blob that failed its check, so that the same bytes are stored afresh when next seen.
+    pub fn condemn(&mut self, hash: Hash) {
+        self.pending.remove(&hash);
+        self.damaged.insert(hash);
+    }
+
+    pub fn append(&mut self, hash: Hash, record: &[u8]) -> Result<()> {
+        if self.pending.contains_key(&hash) {
+            return Ok(());
+        }
+        let mut appender = match self.appender.take() {
+            Some(appender) => appender,
+            None => Appender::open(&self.dir, &self.packs_with_room()?)?,
+        };
+        // After a failed write nothing buffered can be trusted to be on disk.
+        let at = appender.append(record).inspect_err(|_| self.pending.clear())?;
+        self.pending.insert(hash, at);
+        let full = appender.size >= pack::FULL;
+        self.appender = Some(appender);
+        if full { self.commit() } else { Ok(()) }
+    }
+
+    fn packs_with_room(&self) -> Result<Vec<i64>> {
+        let mut query =
+            self.database.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
+        let ids = query.query_map([pack::FULL as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        Ok(ids)
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        let mut pending: Vec<_> = self.pending.drain().collect();
+        let mut appender = self.appender.take();
+        if appender.is_none() && self.damaged.is_empty() {
+            return Ok(());
+        }
+        appender.as_mut().map(Appender::sync).transpose()?;
+        pending.sort_unstable_by_key(|&(hash, _)| hash);
+        self.database.write(|| {
+            for hash in self.damaged.drain() {
+                self.database.execute("DELETE FROM blobs WHERE hash = ?", [hash.0])?;
+            }
+            let mut insert =
+                self.database.prepare_cached("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?)")?;
+            for (hash, at) in pending {
+                insert.execute((hash.0, at.pack, at.offset as i64, at.length))?;
+            }
+            if let Some(pack) = &appender {
+                self.database.execute("REPLACE INTO packs VALUES (?, ?)", (pack.id, pack.size as i64))?;
+            }
+            Ok(())
+        })
+    }
+}

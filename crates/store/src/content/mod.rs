@@ -1,0 +1,127 @@
+//! Contents by hash: deduplicated, compressed, and verified on every read.
+
+mod index;
+mod pack;
+mod record;
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use backstep_model::Hash;
+use fastcdc::v2020::StreamCDC;
+use parking_lot::Mutex;
+
+use self::index::Index;
+use self::record::{MAX_BLOB, Record};
+use crate::database::Database;
+use crate::{Error, Result};
+
+/// Shared between threads. What is put can be read back at once, and lasts once it is committed.
+pub struct Content {
+    index: Mutex<Index>,
+}
+
+pub enum Streamed {
+    Saved { hash: Hash, size: u64 },
+    Stopped,
+}
+
+impl Content {
+    pub(crate) fn new(dir: PathBuf, database: Database) -> Self {
+        Self { index: Mutex::new(Index::new(dir, database)) }
+    }
+
+    pub fn put(&self, bytes: &[u8]) -> Result<Hash> {
+        let hash = Hash::of(bytes);
+        if self.has(hash)? {
+            return Ok(hash);
+        }
+        if bytes.len() > MAX_BLOB {
+            self.put_stream(bytes, |_| true)?;
+        } else {
+            let record = record::encode_bytes(hash, bytes);
+            self.index.lock().append(hash, &record)?;
+        }
+        Ok(hash)
+    }
+
+    /// Saves content of any size in bounded memory. `proceed` is given each chunk's size, and may stop it.
+    pub fn put_stream(&self, source: impl Read, mut proceed: impl FnMut(u64) -> bool) -> Result<Streamed> {
+        let (mut whole, mut chunks) = (blake3::Hasher::new(), Vec::new());
+        for chunk in StreamCDC::new(source, MAX_BLOB / 16, MAX_BLOB / 4, MAX_BLOB) {
+            let chunk = chunk.map_err(|cause| Error::Stream(cause.into()))?;
+            if !proceed(chunk.data.len() as u64) {
+                return Ok(Streamed::Stopped);
+            }
+            whole.update(&chunk.data);
+            chunks.push(self.put(&chunk.data)?);
+        }
+        let hash = whole.finalize().into();
+        if !self.has(hash)? {
+            self.index.lock().append(hash, &record::encode_chunks(hash, &chunks))?;
+        }
+        Ok(Streamed::Saved { hash, size: whole.count() })
+    }
+
+    pub fn has(&self, hash: Hash) -> Result<bool> {
+        Ok(self.index.lock().locate(hash)?.is_some())
+    }
+
+    /// Reads a blob whole. For content that may be large, use [`Self::copy_to`].
+    pub fn get(&self, hash: Hash) -> Result<Vec<u8>> {
+        match self.record(hash)? {
+            Record::Bytes(bytes) => Ok(bytes),
+            Record::Chunks(chunks) => {
+                let mut bytes = Vec::new();
+                self.copy_chunks(hash, &chunks, &mut bytes)?;
+                Ok(bytes)
+            }
+        }
+    }
+
+    /// On [`Error::Damaged`], what was written so far must be thrown away.
+    pub fn copy_to(&self, hash: Hash, sink: &mut dyn Write) -> Result<()> {
+        match self.record(hash)? {
+            Record::Bytes(bytes) => sink.write_all(&bytes).map_err(Error::Stream),
+            Record::Chunks(chunks) => self.copy_chunks(hash, &chunks, sink),
+        }
+    }
+
+    /// Whether the blob can be read back whole.
+    pub fn is_sound(&self, hash: Hash) -> Result<bool> {
+        match self.copy_to(hash, &mut io::sink()) {
+            Err(Error::Damaged(_)) => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
+    /// Makes everything put so far durable. Not to be called inside a journal transaction.
+    pub fn commit(&self) -> Result<()> {
+        self.index.lock().commit()
+    }
+
+    fn record(&self, hash: Hash) -> Result<Record> {
+        let bytes = self.index.lock().read(hash)?;
+        bytes.and_then(|bytes| record::decode(hash, &bytes)).ok_or_else(|| self.condemn(hash))
+    }
+
+    fn copy_chunks(&self, hash: Hash, chunks: &[Hash], sink: &mut dyn Write) -> Result<()> {
+        let mut whole = blake3::Hasher::new();
+        for &chunk in chunks {
+            match self.record(chunk) {
+                Ok(Record::Bytes(bytes)) => {
+                    whole.update(&bytes);
+                    sink.write_all(&bytes).map_err(Error::Stream)?;
+                }
+                Ok(Record::Chunks(_)) | Err(Error::Damaged(_)) => return Err(self.condemn(hash)),
+                Err(other) => return Err(other),
+            }
+        }
+        if Hash::from(whole.finalize()) == hash { Ok(()) } else { Err(self.condemn(hash)) }
+    }
+
+    fn condemn(&self, hash: Hash) -> Error {
+        self.index.lock().condemn(hash);
+        Error::Damaged(hash)
+    }
+}

@@ -1,0 +1,57 @@
+//! One blob as it lies in a pack: a header that says what it is, then its bytes.
+
+use std::cell::RefCell;
+
+use backstep_model::Hash;
+use zstd::bulk::{Compressor, Decompressor};
+
+const MAGIC: &[u8; 3] = b"BSr";
+const HEADER: usize = MAGIC.len() + 1 + 32 + 4 + 4;
+const RAW: u8 = 0;
+const ZSTD: u8 = 1;
+const CHUNKS: u8 = 2;
+
+/// Content larger than this is cut into chunks, which bounds memory on both paths.
+pub const MAX_BLOB: usize = 4 << 20;
+
+thread_local! {
+    static COMPRESSOR: RefCell<Option<Compressor<'static>>> = RefCell::new(Compressor::new(1).ok());
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+pub enum Record {
+    Bytes(Vec<u8>),
+    Chunks(Vec<Hash>),
+}
+
+pub fn encode_bytes(hash: Hash, bytes: &[u8]) -> Vec<u8> {
+    let packed = COMPRESSOR.with_borrow_mut(|zstd| zstd.as_mut()?.compress(bytes).ok());
+    match packed {
+        Some(packed) if packed.len() < bytes.len() => encode(ZSTD, hash, bytes.len(), &packed),
+        _ => encode(RAW, hash, bytes.len(), bytes),
+    }
+}
+
+pub fn encode_chunks(hash: Hash, chunks: &[Hash]) -> Vec<u8> {
+    let list: Vec<u8> = chunks.iter().flat_map(|chunk| chunk.0).collect();
+    encode(CHUNKS, hash, list.len(), &list)
+}
+
+fn encode(kind: u8, hash: Hash, size: usize, body: &[u8]) -> Vec<u8> {
+    let (size, length) = ((size as u32).to_le_bytes(), (body.len() as u32).to_le_bytes());
+    [MAGIC.as_slice(), &[kind], &hash.0, &size, &length, body].concat()
+}
+
+/// `None` unless this is a sound record of `hash`. A list of chunks is verified by reading it through.
+pub fn decode(hash: Hash, record: &[u8]) -> Option<Record> {
+    let (header, body) = record.split_at_checked(HEADER)?;
+    let (&kind, header) = header.strip_prefix(MAGIC)?.split_first()?;
+    let size = u32::from_le_bytes(*header.strip_prefix(&hash.0)?.first_chunk()?) as usize;
+    let bytes = match kind {
+        RAW => body.to_vec(),
+        ZSTD => DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(body, size.min(MAX_BLOB))).ok()?,
+        CHUNKS => return Some(Record::Chunks(body.as_chunks().0.iter().copied().map(Hash).collect())),
+        _ => return None,
+    };
+    (Hash::of(&bytes) == hash).then_some(Record::Bytes(bytes))
+}

@@ -1,0 +1,90 @@
+//! Opening `journal.db`, and bringing its format up to date.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
+
+use crate::{Error, Lock, Result, private};
+
+/// The step at index `n` turns format `n` into format `n + 1`.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+pub const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(4);
+/// Each process that opens the journal alone reads the whole log, so it is kept short.
+const LOG_LIMIT: u64 = 512 << 10;
+
+pub struct Database {
+    connection: Connection,
+    log: PathBuf,
+}
+
+pub fn open(dir: &Path) -> Result<Database> {
+    let path = dir.join("journal.db");
+    // SQLite would create it world-readable. If this fails, so will opening it.
+    let _ = private::file().create_new(true).open(&path);
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(&path, flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(32);
+    let database = Database { connection, log: dir.join("journal.db-wal") };
+    if database.version()? < FORMAT_VERSION {
+        database.migrate(dir)?;
+    }
+    database.pragma_update(None, "synchronous", "NORMAL")?;
+    Ok(database)
+}
+
+impl Database {
+    fn version(&self) -> Result<i64> {
+        match self.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            found if found > FORMAT_VERSION => Err(Error::Newer { found }),
+            found => Ok(found),
+        }
+    }
+
+    fn migrate(&self, dir: &Path) -> Result<()> {
+        // SQLite does not wait for its own lock when switching to WAL.
+        let _turn = Lock::take(dir, "migrate", BUSY_TIMEOUT)?;
+        if self.version()? == 0 {
+            self.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+            self.pragma_update(None, "journal_mode", "WAL")?;
+        }
+        self.write(|| {
+            for step in MIGRATIONS.iter().skip(self.version()?.max(0) as usize) {
+                self.execute_batch(step)?;
+            }
+            Ok(self.pragma_update(None, "user_version", FORMAT_VERSION)?)
+        })
+    }
+
+    /// Runs `work` as one transaction. The format is checked each time, since a long-lived process
+    /// can outlast an upgrade.
+    pub fn write<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let transaction =
+            Transaction::new_unchecked(self, TransactionBehavior::Immediate).map_err(Error::from)?;
+        self.version()?;
+        let value = work()?;
+        transaction.commit().map_err(Error::from)?;
+        Ok(value)
+    }
+}
+
+impl Deref for Database {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.connection
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // A checkpoint costs two syncs, which most hooks can do without.
+        let short = self.log.metadata().is_ok_and(|log| log.len() < LOG_LIMIT);
+        let _ = self.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, short);
+    }
+}

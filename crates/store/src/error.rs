@@ -1,0 +1,42 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use backstep_model::Hash;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot use {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("cannot use the journal: {0}")]
+    Journal(rusqlite::Error),
+    #[error(
+        "the store has format {found}, and this Backstep knows formats up to {}; upgrade Backstep to use it",
+        crate::FORMAT_VERSION
+    )]
+    Newer { found: i64 },
+    #[error("the saved copy {0:?} is damaged or missing")]
+    Damaged(Hash),
+    #[error("a record cannot be encoded or read: {0}")]
+    Record(String),
+    /// The caller's own reader or writer failed. The store is fine.
+    #[error("{0}")]
+    Stream(io::Error),
+}
+
+impl Error {
+    pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn record(cause: impl ToString) -> Self {
+        Self::Record(cause.to_string())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Self::Journal(cause)
+    }
+}

@@ -1,0 +1,59 @@
+//! Everything Backstep keeps: the journal of actions, and the contents they refer to.
+//!
+//! One ordering rule makes it crash-safe. Content is flushed to its pack, then indexed, and only
+//! then named in the journal, so whatever the journal names can be read.
+
+mod content;
+mod database;
+mod error;
+mod journal;
+mod lock;
+pub mod private;
+pub mod tree;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use content::{Content, Streamed};
+pub use database::FORMAT_VERSION;
+pub use error::{Error, Result};
+pub use journal::{ActionFilter, Counts, Journal, Revert};
+pub use lock::Lock;
+
+pub struct Store {
+    dir: PathBuf,
+    pub journal: Journal,
+    pub content: Content,
+}
+
+impl Store {
+    /// Opens the store in `dir`, creating it if there is none.
+    pub fn open(dir: &Path) -> Result<Self> {
+        private::create_dir(&dir.join("packs"))?;
+        let dir = dir.canonicalize().map_err(Error::io(dir))?;
+        let journal = Journal::new(database::open(&dir)?);
+        let content = Content::new(dir.join("packs"), database::open(&dir)?);
+        Ok(Self { dir, journal, content })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Takes the lock called `name`, or gives `None` if another process still holds it after `wait`.
+    pub fn lock(&self, name: &str, wait: Duration) -> Result<Option<Lock>> {
+        Lock::take(&self.dir, name, wait)
+    }
+
+    pub fn free_space(&self) -> Result<u64> {
+        fs4::available_space(&self.dir).map_err(Error::io(&self.dir))
+    }
+
+    /// Bytes taken by the journal and the packs.
+    pub fn size(&self) -> Result<u64> {
+        let packs = self.dir.join("packs");
+        let packs = packs.read_dir().map_err(Error::io(&packs))?.flatten().map(|entry| entry.path());
+        let journal = ["journal.db", "journal.db-wal"].map(|name| self.dir.join(name));
+        Ok(packs.chain(journal).filter_map(|path| path.metadata().ok()).map(|info| info.len()).sum())
+    }
+}

@@ -1,0 +1,22 @@
+//! Folders and files that only their owner can read: the store holds secrets.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::path::Path;
+
+use crate::{Error, Result};
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(Error::io(path))
+}
+
+/// Options for writing. A file created through them has mode 0600.
+pub fn file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}

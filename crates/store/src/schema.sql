@@ -1,0 +1,80 @@
+-- Store format 1. Described in docs/store-format.md.
+
+CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE packs (id INTEGER PRIMARY KEY, size INTEGER NOT NULL);
+
+CREATE TABLE blobs (
+    hash BLOB PRIMARY KEY,
+    pack INTEGER NOT NULL,
+    offset INTEGER NOT NULL,
+    length INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    agent TEXT NOT NULL,
+    project BLOB NOT NULL,
+    started INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    session TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    project BLOB NOT NULL,
+    prompt TEXT NOT NULL,
+    time INTEGER NOT NULL
+);
+CREATE INDEX runs_by_session ON runs (session, seq);
+
+CREATE TABLE actions (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    run TEXT NOT NULL,
+    session TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    via TEXT NOT NULL,
+    project BLOB NOT NULL,
+    key TEXT,
+    kind TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    coverage TEXT NOT NULL,
+    gaps TEXT NOT NULL,
+    tally TEXT NOT NULL,
+    before BLOB,
+    watch TEXT NOT NULL,
+    undone_by TEXT
+);
+CREATE INDEX actions_by_run ON actions (run);
+CREATE INDEX actions_by_key ON actions (session, key);
+CREATE INDEX actions_by_session ON actions (session, seq);
+CREATE INDEX actions_open ON actions (seq) WHERE status IN ('running', 'background');
+
+-- An action is listed under its session's project, and under any other that it ran in.
+CREATE TABLE project_actions (project BLOB, action INTEGER, PRIMARY KEY (project, action)) WITHOUT ROWID;
+
+CREATE TABLE effects (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    action TEXT NOT NULL,
+    path BLOB NOT NULL,
+    doubt TEXT,
+    what TEXT NOT NULL
+);
+CREATE INDEX effects_by_action ON effects (action);
+CREATE INDEX effects_by_path ON effects (path);
+
+CREATE TABLE reverts (
+    action TEXT NOT NULL,
+    target TEXT NOT NULL,
+    paths TEXT NOT NULL,
+    told INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (action, target)
+) WITHOUT ROWID;
+CREATE INDEX reverts_by_target ON reverts (target);
+CREATE INDEX reverts_untold ON reverts (action) WHERE told = 0;

@@ -1,0 +1,109 @@
+//! Folder listings in the content store. A listing names its subfolders' listings by hash, so two
+//! states share whatever did not change, and comparing them costs only as much as the change.
+
+mod diff;
+mod graft;
+
+use std::collections::HashMap;
+use std::path::{Component, Path};
+
+use backstep_model::{Dir, Hash, Meta, Node, name_bytes, name_of};
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+pub use self::diff::{Difference, IsUnit, diff, expand, no_units};
+pub use self::graft::{Edit, graft};
+use crate::{Content, Error, Result};
+
+/// Entries sorted by the bytes of their names.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tree(pub Vec<(BString, Node)>);
+
+impl Tree {
+    pub fn read(content: &Content, dir: &Dir) -> Result<Self> {
+        postcard::from_bytes(&content.get(dir.tree)?).map_err(|_| Error::Damaged(dir.tree))
+    }
+
+    /// `None` for a damaged listing, for callers that can treat the folder as never seen.
+    pub fn read_if_sound(content: &Content, dir: &Dir) -> Result<Option<Self>> {
+        match Self::read(content, dir) {
+            Err(Error::Damaged(_)) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub fn save(&self, content: &Content) -> Result<Hash> {
+        content.put(&postcard::to_stdvec(self).map_err(Error::record)?)
+    }
+
+    pub fn get(&self, name: &[u8]) -> Option<&Node> {
+        let at = self.0.binary_search_by(|(entry, _)| entry.as_slice().cmp(name)).ok()?;
+        Some(&self.0[at].1)
+    }
+}
+
+/// The top of the file system, whose listing is `tree`.
+pub fn root(tree: Option<Hash>) -> Node {
+    tree.map_or(Node::Unknown, |tree| {
+        Node::Dir(Dir { meta: Meta::default(), tree, complete: false, rebuildable: false })
+    })
+}
+
+/// What a name is when `parent` has no entry for it.
+fn missing_from(parent: &Node) -> Node {
+    match parent {
+        Node::Unknown | Node::Special | Node::Dir(Dir { complete: false, .. }) => Node::Unknown,
+        _ => Node::Absent,
+    }
+}
+
+fn names(path: &Path) -> impl Iterator<Item = &[u8]> {
+    path.components().filter(|part| *part != Component::RootDir).map(|part| name_bytes(part.as_os_str()))
+}
+
+/// Finds paths, reading each listing once.
+pub struct Finder<'a> {
+    content: &'a Content,
+    trees: HashMap<Hash, Option<Tree>>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(content: &'a Content) -> Self {
+        Self { content, trees: HashMap::new() }
+    }
+
+    /// What is at `path` beneath `top`. Whatever lies under a damaged listing is unknown.
+    pub fn find(&mut self, top: &Node, path: &Path) -> Result<Node> {
+        names(path).try_fold(top.clone(), |parent, name| self.child(&parent, name))
+    }
+
+    pub fn child(&mut self, parent: &Node, name: &[u8]) -> Result<Node> {
+        let Node::Dir(dir) = parent else { return Ok(missing_from(parent)) };
+        Ok(match self.tree(dir)? {
+            Some(tree) => tree.get(name).cloned().unwrap_or_else(|| missing_from(parent)),
+            None => Node::Unknown,
+        })
+    }
+
+    pub fn tree(&mut self, dir: &Dir) -> Result<Option<&Tree>> {
+        if !self.trees.contains_key(&dir.tree) {
+            self.trees.insert(dir.tree, Tree::read_if_sound(self.content, dir)?);
+        }
+        Ok(self.trees[&dir.tree].as_ref())
+    }
+}
+
+/// Visits `node` and, where `visit` says so, what is beneath it, parents first.
+pub fn walk(
+    content: &Content,
+    path: &Path,
+    node: &Node,
+    visit: &mut dyn FnMut(&Path, &Node) -> bool,
+) -> Result<()> {
+    if let (true, Node::Dir(dir)) = (visit(path, node), node) {
+        for (name, child) in Tree::read(content, dir)?.0 {
+            walk(content, &path.join(name_of(&name)), &child, visit)?;
+        }
+    }
+    Ok(())
+}
