@@ -1,0 +1,403 @@
+//! Finds the paths in a piece of Python, JavaScript, Perl or Ruby.
+//!
+//! One pass evaluates the expressions that build strings and paths. Control flow is ignored.
+
+mod calls;
+mod lexer;
+
+use std::collections::HashMap;
+
+use bstr::ByteSlice;
+use lexer::{Language, Token};
+
+use super::analysis::Analysis;
+use super::options::lists;
+use super::state::State;
+use super::targets::Role;
+use super::text::{self, ANY, NAME, Text};
+
+const MAX_DEPTH: usize = 24;
+const MAX_TEXT: usize = 8192;
+const PATH_METHODS: &str =
+    "unlink rmdir rmtree rename write_text write_bytes read_text read_bytes exists touch chmod mkdir open";
+
+/// What an expression may be: nothing if unknown, several for a list or a loop's variable.
+type Value = Vec<Text>;
+
+struct Reader<'r, 'a> {
+    analysis: &'r mut Analysis<'a>,
+    tokens: &'r [Token],
+    at: usize,
+    depth: usize,
+    language: Language,
+    variables: HashMap<String, Value>,
+    /// The script's own path, then its arguments.
+    argv: &'r [Text],
+    state: State,
+}
+
+impl Analysis<'_> {
+    pub fn code(&mut self, source: &[u8], program: &str, argv: &[Text], state: &State) {
+        let language = Language::of(program);
+        let tokens = lexer::tokens(source, language);
+        let (variables, state) = (HashMap::new(), state.clone());
+        self.unless_running(source.to_vec(), |analysis| {
+            let mut reader =
+                Reader { analysis, tokens: &tokens, at: 0, depth: 0, language, variables, argv, state };
+            while reader.at < tokens.len() && !reader.analysis.world.expired() {
+                reader.statement();
+            }
+        });
+    }
+}
+
+impl<'r> Reader<'r, '_> {
+    fn eat(&mut self, mark: u8) -> bool {
+        let found = self.tokens.get(self.at) == Some(&Token::Mark(mark));
+        self.at += usize::from(found);
+        found
+    }
+
+    fn rest(&self) -> &'r [Token] {
+        self.tokens.get(self.at..).unwrap_or_default()
+    }
+
+    fn statement(&mut self) {
+        let start = self.at;
+        let value = match self.rest() {
+            [Token::Name(name), Token::Mark(b'='), next, ..]
+                if !matches!(next, Token::Mark(b'=' | b'>' | b'~')) =>
+            {
+                self.bind(name)
+            }
+            [Token::Name(name), Token::Name(link), ..] if link == "in" || link == "of" => self.bind(name),
+            _ => self.expression(),
+        };
+        self.mention(&value);
+        self.at = self.at.max(start + 1);
+    }
+
+    fn bind(&mut self, name: &str) -> Value {
+        self.at += 2;
+        let value = self.expression();
+        self.variables.insert(name.to_owned(), value.clone());
+        value
+    }
+
+    /// A bare word such as `"build"` is too often not a path.
+    fn mention(&mut self, value: &Value) {
+        for word in value
+            .iter()
+            .filter(|word| word.find_byteset("/.").is_some() && word.iter().any(u8::is_ascii_alphanumeric))
+        {
+            let word = self.analysis.expand_home(word, &self.state);
+            self.analysis.mention(&word, &self.state);
+        }
+    }
+
+    fn expression(&mut self) -> Value {
+        if self.depth >= MAX_DEPTH {
+            return Value::new();
+        }
+        self.depth += 1;
+        let mut value = self.operand();
+        loop {
+            let glue: fn(&[u8], &[u8]) -> Text =
+                if self.eat(b'+') || self.language == Language::Perl && self.eat(b'.') {
+                    |left, right| [left, right].concat()
+                } else if !value.is_empty() && self.eat(b'/') {
+                    text::join
+                } else {
+                    break;
+                };
+            value = combine(&value, &self.operand(), glue);
+        }
+        self.depth -= 1;
+        value
+    }
+
+    /// Reads up to the closing mark. Each argument's value is that of its first expression.
+    fn arguments(&mut self, closer: u8) -> Vec<Value> {
+        let (mut values, mut fresh) = (Vec::new(), true);
+        while self.at < self.tokens.len() && !self.eat(closer) {
+            if self.eat(b',') {
+                fresh = true;
+            } else if self.eat(b'\n') {
+                // Without parentheses, a line's end closes the list too.
+                if closer == b';' {
+                    break;
+                }
+            } else if fresh {
+                // Of keyword arguments, only a file's mode matters.
+                let keyword = match self.rest() {
+                    [Token::Name(name), Token::Mark(b'=' | b':'), next, ..]
+                        if !matches!(next, Token::Mark(b'>' | b':')) =>
+                    {
+                        Some(name)
+                    }
+                    _ => None,
+                };
+                self.at += 2 * usize::from(keyword.is_some());
+                let value = self.expression();
+                if keyword.is_none_or(|name| name == "mode") {
+                    values.push(value);
+                } else {
+                    self.mention(&value);
+                }
+                fresh = false;
+            } else {
+                self.statement();
+            }
+        }
+        values
+    }
+
+    /// A literal or a name, and the fields, indexes and calls that follow it.
+    fn operand(&mut self) -> Value {
+        let (mut owner, mut name) = ("", "");
+        let mut value = match self.rest() {
+            [Token::Text(text), ..] => {
+                self.at += 1;
+                vec![text.clone()]
+            }
+            [Token::Mark(opener @ (b'(' | b'[' | b'{')), ..] => {
+                self.at += 1;
+                let value = self.arguments(if *opener == b'(' { b')' } else { opener + 2 }).concat();
+                if *opener == b'{' {
+                    self.mention(&value);
+                    return Value::new();
+                }
+                value
+            }
+            [Token::Name(first), ..] => {
+                self.at += 1;
+                name = first;
+                self.named(first)
+            }
+            _ => return Value::new(),
+        };
+        let mut receiver = Value::new();
+        loop {
+            let takes_bare_arguments = matches!(self.language, Language::Perl | Language::Ruby)
+                && (calls::roles(owner, name, &[]).is_some() || name == "system");
+            value = match self.rest() {
+                [Token::Mark(b'.'), Token::Name(field), ..] if self.language != Language::Perl => {
+                    self.at += 2;
+                    (owner, name) = (if name.is_empty() { "?" } else { name }, field);
+                    receiver = value;
+                    self.field(owner, name, &receiver)
+                }
+                [Token::Mark(b'('), ..] if !name.is_empty() => {
+                    self.at += 1;
+                    let arguments = self.arguments(b')');
+                    let result = self.call(owner, name, std::mem::take(&mut receiver), arguments);
+                    // What `require("fs")` gives is the owner of the next call.
+                    let module = self
+                        .tokens
+                        .get(self.at.saturating_sub(2))
+                        .filter(|_| lists("require __import__", name));
+                    name = if let Some(Token::Text(module)) = module {
+                        module.to_str().unwrap_or_default().trim_start_matches("node:")
+                    } else {
+                        ""
+                    };
+                    result
+                }
+                [Token::Text(_) | Token::Name(_) | Token::Mark(b'('), ..] if takes_bare_arguments => {
+                    let arguments = self.arguments(b';');
+                    return self.call(owner, name, receiver, arguments);
+                }
+                [Token::Mark(b'[' | b'{'), key, Token::Mark(b']' | b'}'), ..] => {
+                    self.at += 3;
+                    self.index(std::mem::take(&mut name), key)
+                }
+                _ => return value,
+            };
+        }
+    }
+
+    fn script(&self) -> Value {
+        self.argv
+            .first()
+            .filter(|file| *file != b"-")
+            .map(|file| text::join(&self.state.cwd, file))
+            .into_iter()
+            .collect()
+    }
+
+    fn named(&self, name: &str) -> Value {
+        match name {
+            "__file__" | "__filename" | "__FILE__" => self.script(),
+            "__dirname" | "__dir__" => self.script().iter().map(|file| text::dirname(file)).collect(),
+            _ => self.variables.get(name).cloned().unwrap_or_default(),
+        }
+    }
+
+    fn environment(&self, name: &[u8]) -> Value {
+        self.analysis.variable(&name.to_str_lossy(), &self.state).unwrap_or_default()
+    }
+
+    fn field(&self, owner: &str, name: &str, receiver: &Value) -> Value {
+        match (owner, name) {
+            ("env", _) => self.environment(name.as_bytes()),
+            ("Dir", "home") => self.environment(b"HOME"),
+            ("Dir", "pwd") => vec![self.state.cwd.clone()],
+            ("meta", "dirname") => self.named("__dirname"),
+            (_, "parent") => receiver.iter().map(|path| text::dirname(path)).collect(),
+            _ => Value::new(),
+        }
+    }
+
+    fn index(&self, name: &str, key: &Token) -> Value {
+        let key = match key {
+            Token::Text(key) => &key[..],
+            Token::Name(key) => key.as_bytes(),
+            Token::Mark(_) => return Value::new(),
+        };
+        let first_argument = match (name, self.language) {
+            ("environ" | "env" | "ENV" | "$ENV", _) => return self.environment(key),
+            ("argv", Language::JavaScript) if !self.script().is_empty() => 2,
+            ("argv", _) => 1,
+            ("ARGV" | "$ARGV", _) => 0,
+            _ => return Value::new(),
+        };
+        let position =
+            text::number(key).and_then(|index| usize::try_from(index.checked_sub(first_argument)?).ok());
+        position.and_then(|position| self.argv.get(position + 1)).cloned().into_iter().collect()
+    }
+
+    fn call(&mut self, owner: &str, name: &str, receiver: Value, mut arguments: Vec<Value>) -> Value {
+        let is_method = !receiver.is_empty();
+        let first = if is_method { receiver.clone() } else { arguments.first().cloned().unwrap_or_default() };
+        let each = |change: &dyn Fn(&[u8]) -> Text| first.iter().map(|path| change(path)).collect();
+        match name {
+            "home" | "homedir" => return self.environment(b"HOME"),
+            "cwd" | "getcwd" => return vec![self.state.cwd.clone()],
+            "getenv" => return first.iter().flat_map(|name| self.environment(name)).collect(),
+            "get" | "fetch" if lists("environ env ENV", owner) => {
+                return first.iter().flat_map(|name| self.environment(name)).collect();
+            }
+            "expanduser" | "expand_path" => {
+                return each(&|path| self.analysis.expand_home(path, &self.state));
+            }
+            "expandvars" => {
+                return each(&|path| {
+                    self.analysis
+                        .expand_home(&path.replace("${HOME}", "~").replace("$HOME", "~"), &self.state)
+                });
+            }
+            "dirname" => return each(&text::dirname),
+            "str" | "String" | "fspath" | "normpath" | "normalize" | "sorted" | "list" => return first,
+            "abspath" | "realpath" | "absolute" => return each(&|path| text::join(&self.state.cwd, path)),
+            // `"/".join(parts)` builds a string from a separator.
+            "join" if is_method => return Value::new(),
+            "join" | "joinpath" | "Path" | "resolve" | "catfile" => {
+                let nests = name == "join" && self.language != Language::Python;
+                let glue: fn(&[u8], &[u8]) -> Text =
+                    if nests { |left, right| [left, b"/", right].concat() } else { text::join };
+                let joined = arguments
+                    .iter()
+                    .skip(usize::from(!is_method))
+                    .fold(first, |path, part| combine(&path, part, glue));
+                return if name == "resolve" {
+                    joined.iter().map(|path| text::join(&self.state.cwd, path)).collect()
+                } else {
+                    joined
+                };
+            }
+            "glob" | "iglob" | "rglob" | "globSync" | "iterdir" => {
+                let tail =
+                    arguments.first().filter(|_| is_method).cloned().unwrap_or_else(|| vec![b"*".to_vec()]);
+                let base = if name == "rglob" { each(&|path| text::join(path, b"**")) } else { first };
+                let patterns = if is_method { combine(&base, &tail, text::join) } else { base };
+                return patterns
+                    .iter()
+                    .take(8)
+                    .flat_map(|pattern| self.analysis.glob(pattern, &self.state))
+                    .collect();
+            }
+            "chdir" if first.len() == 1 => {
+                self.state = self.analysis.within(&first[0], &self.state);
+                self.analysis.open(&self.state);
+                return Value::new();
+            }
+            _ if lists(calls::RUNS_COMMAND, name)
+                && !first.is_empty()
+                && !is_method
+                && !lists("db c conn cursor", owner) =>
+            {
+                let argv = if name.starts_with("spawn") || name.starts_with("execFile") || name == "system" {
+                    arguments.concat()
+                } else {
+                    first
+                };
+                match &argv[..] {
+                    [line] => self.analysis.shell(&line.replace([ANY], [NAME]), self.state.clone()),
+                    argv => self.analysis.program(argv, &self.state),
+                }
+                return Value::new();
+            }
+            _ => {}
+        }
+        if is_method && lists(PATH_METHODS, name) {
+            arguments.insert(0, receiver);
+        } else if name == "forEach" || name == "each" {
+            self.mention(&receiver);
+        }
+        self.apply(owner, name, arguments);
+        Value::new()
+    }
+
+    fn apply(&mut self, owner: &str, name: &str, mut arguments: Vec<Value>) {
+        if self.language == Language::Perl && name == "open" && arguments.len() > 1 {
+            // `open(F, ">", $path)` and `open(F, ">$path")` become `open(path, mode)`.
+            let spec = arguments[1..].concat().concat();
+            let mode = if spec.starts_with(b">>") {
+                "a"
+            } else if spec.starts_with(b">") {
+                "w"
+            } else {
+                "r"
+            };
+            arguments = vec![vec![spec.trim_start_with(|c| "<>+ ".contains(c)).to_vec()], vec![mode.into()]];
+        }
+        let firsts: Vec<_> = arguments.iter().map(|value| value.first().cloned()).collect();
+        let roles = calls::roles(owner, name, &firsts).unwrap_or(&[Role::Mention]);
+        for (index, value) in arguments.iter().enumerate() {
+            match roles[index.min(roles.len() - 1)] {
+                Role::Mention => self.mention(value),
+                role => {
+                    for word in value {
+                        // A copy or move into a folder lands beneath it.
+                        let into = index == 1
+                            && self
+                                .analysis
+                                .locate(word, &self.state)
+                                .is_some_and(|path| self.analysis.is_folder(&path));
+                        let name = firsts[0]
+                            .as_deref()
+                            .filter(|_| into && !lists("copytree cpSync cp", name))
+                            .map(text::basename);
+                        let word = name.map_or_else(|| word.clone(), |name| text::join(word, &name));
+                        // A path that code computes is the usual limit of an unknown program, not a gap.
+                        if word != b"/" {
+                            self.analysis.try_touch(&word, role, &self.state);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Every pairing of two values. An unknown side becomes a hole.
+fn combine(left: &Value, right: &Value, glue: fn(&[u8], &[u8]) -> Text) -> Value {
+    if left.is_empty() && right.is_empty() {
+        return Value::new();
+    }
+    let (any, name) = ([vec![ANY]], [vec![NAME]]);
+    let left = if left.is_empty() { &any[..] } else { left };
+    let right = if right.is_empty() { &name[..] } else { right };
+    let pairs = left.iter().flat_map(|left| right.iter().map(move |right| glue(left, right)));
+    pairs.take(super::glob::MAX_MATCHES).filter(|text| text.len() <= MAX_TEXT).collect()
+}

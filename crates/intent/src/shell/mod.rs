@@ -1,0 +1,66 @@
+//! Works out what a shell command may touch, without running it.
+//!
+//! The command is walked as the shell would run it, taking every branch. What cannot be known becomes a
+//! hole in a word (see `text`), so a partial answer is always possible.
+
+mod analysis;
+mod braces;
+mod builtins;
+mod code;
+mod control;
+mod expand;
+mod footprint;
+mod glob;
+mod knowledge;
+mod options;
+mod parameter;
+mod parse;
+mod pattern;
+mod programs;
+mod simple;
+mod state;
+mod targets;
+mod text;
+mod world;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use analysis::Analysis;
+pub use footprint::{Access, Footprint, Target};
+pub use knowledge::{Knowledge, KnowledgeError};
+use state::State;
+pub use world::{Kind, World};
+
+/// Reads a bash command that will run in the absolute folder `cwd`.
+pub fn analyze(command: &str, cwd: &Path, knowledge: &Knowledge, world: &dyn World) -> Footprint {
+    in_passes(cwd, knowledge, world, |analysis, state| analysis.shell(command.as_bytes(), state))
+}
+
+/// Reads a program and its arguments that will run without a shell.
+pub fn analyze_argv(argv: &[OsString], cwd: &Path, knowledge: &Knowledge, world: &dyn World) -> Footprint {
+    let argv: Vec<_> = argv.iter().map(text::from_os).collect();
+    in_passes(cwd, knowledge, world, |analysis, state| {
+        analysis.command = text::show(&argv.join(&b' '));
+        analysis.program(&argv, &state);
+    })
+}
+
+/// The first pass leaves listings unknown, so `find ~ | wc -l` never pays for a walk of the disk.
+fn in_passes(
+    cwd: &Path,
+    knowledge: &Knowledge,
+    world: &dyn World,
+    walk: impl Fn(&mut Analysis, State),
+) -> Footprint {
+    let mut quick = Analysis::new(cwd, knowledge, world, false);
+    walk(&mut quick, State::new(cwd));
+    if quick.footprint.closed || !quick.skipped_listing {
+        return quick.finish();
+    }
+    let mut full = Analysis::new(cwd, knowledge, world, true);
+    // Listings are predictions, which is too weak a ground for skipping the scan.
+    full.footprint.read_only = false;
+    walk(&mut full, State::new(cwd));
+    full.finish()
+}

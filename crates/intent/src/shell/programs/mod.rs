@@ -1,0 +1,237 @@
+//! Programs other than the shell's own: the table's roles, and the handlers for those that need more.
+
+mod archives;
+mod editors;
+mod find;
+mod git;
+mod listers;
+mod make;
+mod packages;
+mod scripts;
+mod transfer;
+mod wrappers;
+
+use bstr::ByteSlice;
+pub use listers::printf;
+
+use super::analysis::Analysis;
+use super::knowledge::{Entry, Handler, Prints, Trust};
+use super::options::{Arguments, may_hide_option};
+use super::state::State;
+use super::targets::Role;
+use super::text::{self, ANY, NAME, Text};
+
+const SYSTEM_FOLDERS: [&[u8]; 6] =
+    [b"/bin", b"/sbin", b"/usr/bin", b"/usr/sbin", b"/usr/local/bin", b"/opt/homebrew/bin"];
+
+/// One run of a known program.
+pub struct Call<'a> {
+    name: &'a str,
+    entry: &'a Entry,
+    /// What follows the program's name and subcommand.
+    words: &'a [Text],
+    state: &'a State,
+}
+
+impl Call<'_> {
+    fn arguments(&self) -> Arguments {
+        Arguments::parse(self.words, &self.entry.valued())
+    }
+
+    fn leading_arguments(&self) -> Arguments {
+        Arguments::parse_leading(self.words, &self.entry.valued())
+    }
+}
+
+impl Analysis<'_> {
+    pub fn program(&mut self, argv: &[Text], state: &State) {
+        if let Some((first, words)) = argv.split_first() {
+            self.nested(|this| this.dispatch(first, words, argv, state));
+        }
+    }
+
+    fn dispatch(&mut self, first: &[u8], words: &[Text], argv: &[Text], state: &State) {
+        let name = text::basename(first);
+        let name = name.to_str_lossy();
+        let local = first.contains(&b'/') && !SYSTEM_FOLDERS.contains(&&text::dirname(first)[..]);
+        // `python3.12` is `python`, but `sha256sum` and `base64` have entries of their own.
+        let unversioned =
+            || self.knowledge.lookup(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+        let is_interpreter = |entry: &Entry| entry.handler == Some(Handler::Interpreter);
+        let entry = self.knowledge.lookup(&name).or_else(|| unversioned().filter(is_interpreter));
+        if entry.as_ref().is_none_or(|entry| !matches!(entry.handler, Some(Handler::Wrapper))) {
+            self.record_program(argv);
+        }
+        if local {
+            // Whatever its name, it is not the program that the table describes.
+            self.open(state);
+            self.script_file(first, words, state);
+        }
+        let Some(entry) = entry else {
+            self.unknown(words, state);
+            return self.print_line(&[ANY]);
+        };
+        let (entry, words) = self.subcommand(&name, entry, words);
+        self.footprint.detaches |= entry.detaches;
+        let call = Call { name: &name, entry: &entry, words: &words, state };
+        match entry.handler {
+            None => self.by_roles(&call),
+            Some(Handler::Awk) => self.awk(&call),
+            Some(Handler::Compress) => self.compress(&call),
+            Some(Handler::Copy | Handler::Move | Handler::Link) => self.transfer(&call),
+            Some(Handler::Dd) => self.dd(&call),
+            Some(Handler::Find) => self.find(&call),
+            Some(Handler::Git) => self.git(&call),
+            Some(Handler::Interpreter) => self.interpreter(&call),
+            Some(Handler::Lister) => self.lister(&call),
+            Some(Handler::Make) => self.make(&call),
+            Some(Handler::Packages) => self.packages(&call),
+            Some(Handler::Sed) => self.sed(&call),
+            Some(Handler::Shell) => self.run_shell(&call),
+            Some(Handler::Sync) => self.sync(&call),
+            Some(Handler::Tar) => self.tar(&call),
+            Some(Handler::Wrapper) => self.wrapper(&call),
+            Some(Handler::Xargs) => self.xargs(&call),
+        }
+    }
+
+    /// The entry for `name subcommand` if there is one, and the words without the subcommand.
+    fn subcommand(&self, name: &str, entry: Entry, words: &[Text]) -> (Entry, Vec<Text>) {
+        let mut words = words.to_vec();
+        if entry.handler.is_some_and(|handler| handler != Handler::Packages) {
+            return (entry, words);
+        }
+        let rest = Arguments::parse_leading(&words, &entry.valued()).operands;
+        let Some(mut found) =
+            rest.first().and_then(|word| self.knowledge.lookup(&format!("{name} {}", word.to_str_lossy())))
+        else {
+            return (entry, words);
+        };
+        words.remove(words.len() - rest.len());
+        found.values = format!("{} {}", found.values, entry.values);
+        found.options.extend(entry.options);
+        (found, words)
+    }
+
+    fn unknown(&mut self, words: &[Text], state: &State) {
+        self.open(state);
+        for word in words {
+            let value = match (&word[..], word.split_once_str("=")) {
+                (_, Some((name, value))) if !name.contains(&b'/') => {
+                    // The value of `--password=…` is no path, whatever it looks like.
+                    if crate::secrets::names_secret(&name.to_str_lossy()) {
+                        continue;
+                    }
+                    value
+                }
+                ([b'-', _, attached @ ..], _)
+                    if attached.starts_with(b"/") || attached.starts_with(b"../") =>
+                {
+                    attached
+                }
+                ([b'-', ..], _) => continue,
+                _ => word,
+            };
+            // A mount, as in `docker run -v ~/data:/data`.
+            let mount = value.split_once_str(":/").filter(|(host, _)| host.contains(&b'/'));
+            let value = mount.map_or(value, |(host, _)| host);
+            if !follows_secret_flag(word, words) {
+                self.mention(&self.expand_home(value, state), state);
+            }
+        }
+    }
+
+    /// Applies the entry's `options`, and returns the state that the program runs in.
+    fn option_roles(&mut self, call: &Call, arguments: &Arguments) -> State {
+        let mut state = call.state.clone();
+        for (set, _) in call.entry.options.iter().filter(|(_, role)| **role == Role::Chdir) {
+            for folder in arguments.values(set) {
+                state = self.within(folder, &state);
+            }
+        }
+        for (set, role) in &call.entry.options {
+            if arguments.lacks_value(set) {
+                self.unknown(call.words, &state);
+            }
+            for value in arguments.values(set).filter(|value| *value != b"-") {
+                self.touch(value, *role, &state);
+            }
+        }
+        state
+    }
+
+    /// Applies the entry's `trust`.
+    fn weigh(&mut self, call: &Call, arguments: &Arguments, state: &State) {
+        let entry = call.entry;
+        let has_risky_options = !entry.unless.is_empty() || !entry.options.is_empty() || entry.last.is_some();
+        if arguments.has(&entry.unless) {
+            self.unknown(call.words, state);
+        } else if entry.trust == Trust::Open || has_risky_options && may_hide_option(call.words) {
+            self.open(state);
+        }
+        self.footprint.read_only &= entry.trust == Trust::Read;
+    }
+
+    fn by_roles(&mut self, call: &Call) {
+        let (entry, arguments) = (call.entry, call.arguments());
+        let state = self.option_roles(call, &arguments);
+        self.weigh(call, &arguments, &state);
+        let skip = if arguments.has(&entry.instead) { 0 } else { entry.skip };
+        let mut operands = arguments.operands.get(skip..).unwrap_or_default().to_vec();
+        if operands.is_empty() {
+            operands.extend(entry.default.clone().map(Text::from));
+        }
+        let applies = entry.when.is_empty() || arguments.has(&entry.when);
+        match entry.operands.filter(|_| applies) {
+            Some(role) => operands.iter().for_each(|word| self.operand(word, role, entry, &state)),
+            None if entry.trust == Trust::Open => self.unknown(call.words, &state),
+            None => {}
+        }
+        if let (Some(role), Some(word), true) = (entry.last, operands.last(), applies) {
+            self.operand(word, role, entry, &state);
+        }
+        for path in entry.writes.iter().filter(|_| applies) {
+            self.try_touch(&self.expand_home(path.as_bytes(), &state), Role::Write, &state);
+        }
+        match entry.prints {
+            Prints::Nothing if !arguments.has("-v --verbose") => {}
+            Prints::Names if !call.words.iter().any(|word| word.contains(&b'/')) => self.print_line(&[NAME]),
+            Prints::Lines
+                if self.is_capturing() && arguments.options.iter().all(|(name, _)| keeps_lines(name)) =>
+            {
+                self.guesses += 1;
+                let files = if entry.operands.is_some() { &[][..] } else { &operands };
+                self.print_files(files, &state);
+            }
+            _ => self.print_line(&[ANY]),
+        }
+    }
+
+    fn operand(&mut self, word: &[u8], role: Role, entry: &Entry, state: &State) {
+        // A formatter given `.` or a pattern of its own rewrites some files, not the whole folder.
+        if entry.trust == Trust::Open && role == Role::Write {
+            let is_folder = self
+                .locate(word, state)
+                .is_some_and(|path| self.is_folder(&path) && path.starts_with(self.start));
+            if let Some(wild) = word.find_byteset("*{") {
+                return self.mention(&[&word[..wild], &[NAME]].concat(), state);
+            } else if is_folder {
+                return self.mention(word, state);
+            }
+        }
+        self.touch(word, role, state);
+    }
+}
+
+/// Options of `sort`, `head` and their like under which every line printed is a line of the input.
+fn keeps_lines(option: &str) -> bool {
+    matches!(option.as_bytes(), [b'-', b'0'..=b'9' | b'n' | b'r' | b'u' | b'z' | b'V' | b'a' | b'k' | b't'])
+}
+
+/// Whether `word`, an element of `words`, is the value in `--password value`.
+fn follows_secret_flag(word: &Text, words: &[Text]) -> bool {
+    let is_secret_flag = |flag: &Text| {
+        flag.starts_with(b"--") && !flag.contains(&b'=') && crate::secrets::names_secret(&flag.to_str_lossy())
+    };
+    words.windows(2).take(256).any(|pair| pair[1] == *word && is_secret_flag(&pair[0]))
+}

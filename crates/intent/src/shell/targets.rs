@@ -1,0 +1,259 @@
+//! Turns words into targets.
+
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+use serde::Deserialize;
+
+use super::analysis::Analysis;
+use super::state::State;
+use super::text::{self, MANY, NAME, Text};
+use super::{Access, Kind, Target};
+use crate::secrets::redact;
+
+const MAX_PATH: usize = 4096;
+const MAX_UNRESOLVED: usize = 20;
+const SYSTEM_ROOTS: [&str; 6] = ["/usr", "/lib", "/var", "/nix", "/System", "/Library"];
+
+/// What a program does with a word.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Ignore,
+    Mention,
+    /// Edits, appends to or creates it, through a symlink.
+    Write,
+    /// Makes it, and its parents, as folders.
+    Mkdir,
+    /// Truncates it, through a symlink.
+    Overwrite,
+    /// Puts something else in its place, even if it is a symlink.
+    Replace,
+    Delete,
+    /// Runs there.
+    Chdir,
+}
+
+impl Analysis<'_> {
+    /// The absolute path of a word without holes.
+    pub fn locate(&self, word: &[u8], state: &State) -> Option<PathBuf> {
+        let full = text::join(&state.cwd, word);
+        let usable =
+            !word.is_empty() && full.len() <= MAX_PATH && text::is_known(&full) && !full.contains(&0);
+        usable.then(|| self.normalize(&full))
+    }
+
+    fn normalize(&self, full: &[u8]) -> PathBuf {
+        let mut path = PathBuf::new();
+        for part in text::to_path(full).components() {
+            if part != Component::ParentDir
+                || path.ends_with("..")
+                || self.world.kind(&path) == Some(Kind::Link)
+            {
+                path.push(part);
+            } else {
+                path.pop();
+            }
+        }
+        path
+    }
+
+    /// Whether this is a folder, or a link to one, by the time the command gets here.
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.new_folders.contains(path)
+            || path == text::to_path(text::SCRATCH)
+            || !self.removed.contains(path)
+                && match self.world.kind(path) {
+                    Some(Kind::Link) => self.world.real_path(path).and_then(|real| self.world.kind(&real)),
+                    kind => kind,
+                } == Some(Kind::Dir)
+    }
+
+    /// Too large to save on a guess: the root, a folder directly in it, home, or a folder above home.
+    fn is_vast(&self, path: &Path) -> bool {
+        let holds_home = self.world.var("HOME").is_some_and(|home| Path::new(&home).starts_with(path));
+        holds_home || self.is_temporary(path) || path.components().count() <= 2 && path != self.start
+    }
+
+    fn is_temporary(&self, path: &Path) -> bool {
+        ["/tmp", "/var/tmp"].iter().any(|folder| path == Path::new(folder))
+            || self.world.var("TMPDIR").is_some_and(|folder| path == Path::new(&folder))
+    }
+
+    /// A program that is not understood runs in the state's folder.
+    pub fn open(&mut self, state: &State) {
+        self.doubt();
+        let folder = self.locate(b".", state).or_else(|| self.known_folder(&state.cwd));
+        if let Some(folder) =
+            folder.filter(|folder| !is_virtual(folder) && !self.footprint.workdirs.contains(folder))
+        {
+            self.footprint.workdirs.push(folder);
+        }
+    }
+
+    pub fn unresolved(&mut self, what: &str) {
+        self.doubt();
+        if self.footprint.unresolved.len() < MAX_UNRESOLVED {
+            let what: String = redact(what).chars().take(200).collect();
+            if !self.footprint.unresolved.contains(&what) {
+                self.footprint.unresolved.push(what);
+            }
+        }
+    }
+
+    pub fn touch(&mut self, word: &[u8], role: Role, state: &State) {
+        if !self.try_touch(word, role, state) {
+            self.unresolved(&self.command.clone());
+        }
+    }
+
+    /// Records a word in its role. False if the place cannot be worked out.
+    pub fn try_touch(&mut self, word: &[u8], role: Role, state: &State) -> bool {
+        if matches!(role, Role::Ignore | Role::Chdir) || word.is_empty() {
+            return true;
+        }
+        if role == Role::Mention {
+            self.mention(word, state);
+            return true;
+        }
+        let Some(mut path) = self.locate(word, state) else {
+            return self.touch_around(&text::join(&state.cwd, word), role);
+        };
+        if is_virtual(&path) {
+            let name = path.strip_prefix("/dev").ok().and_then(Path::to_str);
+            self.footprint.read_only &=
+                matches!(name, Some("null" | "stdout" | "stderr" | "tty" | "fd/1" | "fd/2"));
+            return true;
+        }
+        self.footprint.read_only = false;
+        let exists = self.world.kind(&path).is_some();
+        let access = match role {
+            // An unmatched glob stays as it was typed, and names nothing.
+            Role::Delete if !exists && word.contains(&b'*') => return true,
+            Role::Mkdir => {
+                let missing = path.ancestors().take_while(|folder| self.world.kind(folder).is_none());
+                let missing: Vec<_> = missing.map(Path::to_owned).collect();
+                self.new_folders.insert(path);
+                let Some(topmost) = missing.last() else { return true };
+                path = topmost.clone();
+                self.new_folders.extend(missing);
+                Access::Write
+            }
+            Role::Delete => {
+                self.new_folders.remove(&path);
+                self.removed.insert(path.clone());
+                Access::Destroy
+            }
+            Role::Overwrite | Role::Replace if exists => Access::Destroy,
+            _ => Access::Write,
+        };
+        let follow =
+            matches!(role, Role::Write | Role::Overwrite) || word.ends_with(b"/") || word.ends_with(b"/.");
+        self.new_files.remove(&path);
+        self.add(Target { path, access, follow, spares_ignored: false });
+        true
+    }
+
+    /// The last folder before the first hole.
+    fn known_folder(&self, full: &[u8]) -> Option<PathBuf> {
+        let slash = full[..text::first_hole(full)?].rfind_byte(b'/')?;
+        (slash < MAX_PATH && !full.contains(&0)).then(|| self.normalize(&full[..=slash]))
+    }
+
+    /// Covers a path that has a hole by the folder that must hold it.
+    fn touch_around(&mut self, full: &[u8], role: Role) -> bool {
+        self.doubt();
+        // Without a hole it is too long or malformed to be a path at all.
+        let Some(hole) = text::first_hole(full) else { return true };
+        let Some(path) = self.known_folder(full).filter(|_| !full[hole..].contains_str("/..")) else {
+            return false;
+        };
+        let scanned = path.starts_with(self.start);
+        let scratch = full[hole] == NAME && self.is_temporary(&path);
+        if is_virtual(&path) || scratch || path == self.start && full[hole] != MANY {
+            return true;
+        }
+        if self.is_vast(&path) {
+            return false;
+        }
+        let sure = full[hole] == MANY || !scanned && (role == Role::Delete || full[hole] != NAME);
+        let access = match role {
+            _ if !sure => Access::Mention,
+            Role::Write | Role::Mkdir => Access::Write,
+            _ => Access::Destroy,
+        };
+        self.add(Target { path, access, follow: true, spares_ignored: false });
+        true
+    }
+
+    /// Records a word that may be a path. Targets are stored, so secrets and junk must not get through.
+    pub fn mention(&mut self, word: &[u8], state: &State) {
+        let word = match text::first_hole(word) {
+            Some(hole) => &word[..word[..hole].rfind_byte(b'/').unwrap_or(0)],
+            None => word,
+        };
+        if word.contains_str("://") || word.contains(&b'\n') {
+            return;
+        }
+        let Some(path) = self.locate(word, state) else { return };
+        // `-I /usr/include` is no reason to save the system's libraries.
+        let is_system =
+            SYSTEM_ROOTS.iter().any(|root| path.starts_with(root)) && path.components().count() <= 3;
+        if is_virtual(&path)
+            || path == self.start
+            || self.is_vast(&path)
+            || is_system && self.is_folder(&path)
+        {
+            return;
+        }
+        let plausible = self.world.kind(&path).is_some() || self.could_be_created(word, &path);
+        let shown = word.to_str_lossy();
+        if plausible && redact(&shown) == shown {
+            self.add(Target { path, access: Access::Mention, follow: true, spares_ignored: false });
+        }
+    }
+
+    fn could_be_created(&self, word: &[u8], path: &Path) -> bool {
+        let plain = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"/._-".contains(byte);
+        let name = text::basename(word);
+        let has_extension = name
+            .rsplit_once_str(".")
+            .is_some_and(|(_, end)| end.first().is_some_and(u8::is_ascii_alphabetic));
+        let shaped = word.contains(&b'/') || has_extension && !path.starts_with(self.start);
+        shaped && name.iter().all(plain) && path.parent().is_some_and(|folder| self.is_folder(folder))
+    }
+
+    pub fn add(&mut self, target: Target) {
+        self.footprint.read_only = false;
+        // A link that this command makes is not on the disk yet for the engine to follow.
+        let behind_link = self.new_links.iter().find_map(|(link, destination)| {
+            let rest = target.path.strip_prefix(link).ok()?;
+            (target.follow || link != &target.path).then(|| destination.join(rest).components().collect())
+        });
+        let target = Target { path: behind_link.unwrap_or(target.path), ..target };
+        if is_virtual(&target.path) {
+            return;
+        }
+        let targets = &mut self.footprint.targets;
+        let index = *self.target_index.entry(target.path.clone()).or_insert(targets.len());
+        match targets.get_mut(index) {
+            Some(known) => {
+                known.access = known.access.max(target.access);
+                known.follow |= target.follow;
+                known.spares_ignored &= target.spares_ignored;
+            }
+            None => targets.push(target),
+        }
+    }
+
+    /// The state of a program that is told to run in `folder`.
+    pub fn within(&self, folder: &[u8], state: &State) -> State {
+        let cwd: Text =
+            self.locate(folder, state).map_or_else(|| text::join(&state.cwd, folder), text::from_os);
+        State { cwd, ..state.clone() }
+    }
+}
+
+pub fn is_virtual(path: &Path) -> bool {
+    ["/dev", "/proc", "/sys"].iter().any(|root| path.starts_with(root))
+}

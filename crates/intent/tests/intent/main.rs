@@ -1,0 +1,7 @@
+//! One test binary, so that the crate is linked once.
+
+mod disk;
+mod knowledge;
+mod properties;
+mod secrets;
+mod shell;
