@@ -6,6 +6,7 @@ import { promisify } from 'node:util'
 import { repository } from './sandbox.js'
 import { startScriptedModel } from './scripted-model.js'
 import { Terminal } from './terminal.js'
+import { until } from './wait.js'
 
 const ALLOW_TOOLS = ['--allowedTools', 'Bash', 'Write', 'Edit', 'NotebookEdit', 'Agent']
 
@@ -36,6 +37,7 @@ export class ClaudeClient {
       ANTHROPIC_API_KEY: 'dummy',
       ANTHROPIC_BASE_URL: model.url,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
       DISABLE_AUTOUPDATER: '1',
       DISABLE_ERROR_REPORTING: '1',
       DISABLE_TELEMETRY: '1',
@@ -58,6 +60,13 @@ export class ClaudeClient {
   /** Everything that the model was sent in its latest request, as text. */
   lastRequest() {
     return JSON.stringify(this.model.requests.at(-1))
+  }
+
+  /** The first request that held `prompt`, as text. */
+  requestFor(prompt) {
+    return this.model.requests
+      .map((messages) => JSON.stringify(messages))
+      .find((text) => text.includes(`"${prompt}`))
   }
 
   /** Runs the client to its end. Asynchronous, because the model answers from this process. */
@@ -86,5 +95,26 @@ export class ClaudeClient {
     this.terminal.type(text)
     await this.terminal.see(new RegExp(`─\\n❯\\s${text}`))
     this.terminal.press('Enter')
+  }
+
+  /** Submits a prompt and waits for `answer` on the screen, and for the model's part to be over. */
+  async ask(text, answer) {
+    await this.say(text)
+    await this.terminal.see(answer)
+    await this.terminal.seeNo(/esc to interrupt/)
+  }
+
+  /** Picks a dialog's numbered choice. The client ignores keys for a moment after a dialog opens. */
+  async choose(label) {
+    const { terminal } = this
+    const [, wanted] = await terminal.see(new RegExp(`(\\d)\\. ${label} *\\n`))
+    const selected = () => terminal.screen().match(/❯ (\d)\. /)?.[1]
+    const pressAndWait = async () => {
+      const before = selected()
+      if (before === undefined) return true
+      terminal.press(before === wanted ? 'Enter' : before < wanted ? 'Down' : 'Up')
+      await until(() => selected() !== before, undefined, 1500).catch(() => {})
+    }
+    await until(pressAndWait, () => `the dialog to close:\n${terminal.screen()}`)
   }
 }

@@ -56,6 +56,12 @@ export class Terminal {
     this.#tmux(['send-keys', '-H', ...[...Buffer.from(bytes)].map((byte) => byte.toString(16))])
   }
 
+  /** Pastes, in brackets if the program has asked for them. */
+  paste(text) {
+    this.#tmux(['load-buffer', '-'], { input: text })
+    this.#tmux(['paste-buffer', '-p'])
+  }
+
   /** Types a line at the shell. */
   enter(line) {
     this.type(line)

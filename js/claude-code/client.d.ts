@@ -1,0 +1,94 @@
+// The parts of Claude Code's mod API that this mod uses, as of client 2.1.358.
+
+export interface Client {
+  plugin: { name: string }
+  clock: { after(ms: number, work: () => unknown): unknown }
+  command: {
+    register(spec: {
+      name: string
+      description: string
+      argumentHint: string
+      immediate: true
+    }): Promise<unknown>
+  }
+  env: { set(name: string, value: string | undefined): Promise<unknown> }
+  fs: { exists(path: string): Promise<boolean> }
+  process: {
+    run(
+      argv: string[],
+      init: { cwd: string; env?: Record<string, string>; timeoutMs: number },
+    ): Promise<{ exitCode: number; stdout: string; stderr: string }>
+    spawn(request: { argv: string[]; cwd: string; input: string }): AsyncIterable<{
+      stream: 'stdout' | 'stderr'
+      text: string
+    }>
+  }
+  prompt: { fill(input: { text: string; mode: 'insert' }): Promise<unknown> }
+  session: {
+    id(): Promise<string>
+    cwd(): Promise<string>
+    root(): Promise<string>
+    messages(query: { id: string }): Promise<Row[]>
+    load(input: { id?: string; messages?: Row[] }): Promise<{ skip?: string }>
+  }
+  tool: { call(input: { tool: 'TaskStop'; task_id: string }): Promise<ToolOutcome> }
+  turn: { abort(input: { turnId: string }): Promise<void> }
+  ui: {
+    ask(question: string, options: { header: string; options: string[] }): Promise<string>
+    log(text: string): void
+    status(text: string | undefined): void
+  }
+}
+
+export interface Row {
+  role: 'user' | 'assistant'
+  text: string
+  toolUses: unknown[]
+}
+
+/** A tool's arguments sit beside these fields. */
+export interface ToolCall {
+  tool: string
+  tool_use_id: string
+  agentId?: string
+}
+
+export interface ToolOutcome {
+  result?: unknown
+  isError?: true
+  deny?: string
+}
+
+export interface CommandResult {
+  text?: string
+  isTextDisplayOnly?: true
+}
+
+interface Events {
+  'session.start': [{ isInteractive: boolean }, unknown]
+  'prompt.submit': [{ text: string; origin: { kind: string }; context?: string[] }, unknown]
+  'turn.start': [{ turnId: string; text: string; agentId?: string }, unknown]
+  'turn.complete': [{ agentId?: string }, unknown]
+  'tool.run': [ToolCall, ToolOutcome]
+  'command.run': [{ args: string }, CommandResult]
+  'classic.UserPromptSubmit': [unknown, unknown]
+  'classic.PreToolUse': [unknown, unknown]
+  'classic.PostToolUse': [unknown, unknown]
+  'classic.PostToolUseFailure': [unknown, unknown]
+}
+
+export interface Next<Event, Result> {
+  (event: Event): Promise<Result>
+  signal: { aborted: boolean }
+}
+
+export type Hook<Name extends keyof Events> = (
+  $: Client,
+  event: Events[Name][0],
+  next: Next<Events[Name][0], Events[Name][1]>,
+) => Events[Name][1] | Promise<Events[Name][1]>
+
+export interface On {
+  <Name extends keyof Events>(name: Name, hook: Hook<Name>): void
+  <Name extends keyof Events>(name: Name, matcher: object, hook: Hook<Name>): void
+}

@@ -1,0 +1,81 @@
+// The mod's only door to the Backstep executable.
+import { EXECUTABLE } from './installed.js'
+
+/** @import { Client } from './client.d.ts' */
+
+/**
+ * What `backstep hook claude-code` answers; see `claude_code/answer.rs`.
+ * @typedef {object} Answer
+ * @property {string} [systemMessage]
+ * @property {{ additionalContext?: string, permissionDecisionReason?: string }} [hookSpecificOutput]
+ * @property {{ newRun?: boolean, task?: string, dialog?: Dialog }} [backstep]
+ *
+ * @typedef {{ label: string, flags: string[], rewindTo?: number }} Choice
+ * @typedef {{ question?: string, choices: Choice[] }} Dialog
+ */
+
+const LONGEST_WAIT_MS = 600_000
+
+// The session's own folder may be what was just deleted, and a process cannot start in a missing one.
+const SAFE_FOLDER = '/'
+
+/**
+ * Sends one event, shaped like a classic hook's, and shows the user its progress and notices. Never rejects.
+ * @param {Client} $
+ * @param {string} name
+ * @param {object} fields
+ * @param {{ aborted: boolean }} [signal] the calling hook's; an interrupt ends the executable, which is no failure
+ * @returns {Promise<Answer>}
+ */
+export async function send($, name, fields, signal) {
+  let showsProgress = false
+  try {
+    const input = JSON.stringify({
+      hook_event_name: name,
+      session_id: await $.session.id(),
+      cwd: await $.session.cwd(),
+      backstep_mod: { root: await $.session.root() },
+      ...fields,
+    })
+    const argv = [EXECUTABLE, 'hook', 'claude-code']
+    let output = ''
+    for await (const { stream, text } of $.process.spawn({ argv, cwd: SAFE_FOLDER, input })) {
+      if (stream === 'stdout') {
+        output += text
+      } else {
+        showsProgress = true
+        $.ui.status(text.trim().split('\n').at(-1))
+      }
+    }
+    /** @type {Answer} */
+    const answer = JSON.parse(output)
+    if (answer.systemMessage) tell($, answer.systemMessage)
+    return answer
+  } catch (error) {
+    if (signal?.aborted) return {}
+    $.ui.log(`Backstep could not run, so this step is not protected (${error}). Run \`backstep doctor\`.`)
+    return {}
+  } finally {
+    if (showsProgress) $.clock.after(0, () => $.ui.status(undefined))
+  }
+}
+
+/**
+ * Writes to the transcript, which takes one line at a time and puts the mod's name before each.
+ * @param {Client} $
+ * @param {string} text
+ */
+export function tell($, text) {
+  for (const line of text.split('\n').filter(Boolean)) $.ui.log(line.replace(/^Backstep: /, ''))
+}
+
+/**
+ * Runs a Backstep command for the session's project.
+ * @param {Client} $
+ * @param {string[]} args
+ */
+export async function run($, args) {
+  const root = await $.session.root()
+  const cwd = (await $.fs.exists(root)) ? root : SAFE_FOLDER
+  return $.process.run([EXECUTABLE, ...args], { cwd, env: { NO_COLOR: '1' }, timeoutMs: LONGEST_WAIT_MS })
+}

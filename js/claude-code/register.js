@@ -1,0 +1,77 @@
+// Backstep's Claude Code mod: passes the client's events to the executable, and its answers to the user.
+import { ARGUMENT_HINT, runCommand } from './command.js'
+import { send } from './core.js'
+import { WATCHED_TOOLS } from './installed.js'
+import { endTurn, protect, reportsStoppedTask, startRun, startTurn } from './work.js'
+
+/** @import { Client, Next, On } from './client.d.ts' */
+
+let isInteractive = false
+let classicHooksRunning = 0
+
+/**
+ * Tells Backstep's classic hooks that the mod covers this event. The mark is the session's id and lasts only
+ * while they run, so they take over again in a nested client, or if the mod is unloaded or crashes.
+ * @param {Client} $
+ * @param {unknown} event
+ * @param {Next<unknown, unknown>} next
+ */
+async function relieveClassicHooks($, event, next) {
+  classicHooksRunning++
+  try {
+    await $.env.set('BACKSTEP_MOD', await $.session.id())
+    return await next(event)
+  } finally {
+    classicHooksRunning--
+    $.clock.after(0, () => classicHooksRunning === 0 && $.env.set('BACKSTEP_MOD', undefined))
+  }
+}
+
+/** @param {On} on */
+export const register = (on) => {
+  on('session.start', async ($, event, next) => {
+    isInteractive = event.isInteractive
+    await $.command.register({
+      name: 'backstep',
+      description: 'Undo what the last run did to your files',
+      argumentHint: ARGUMENT_HINT,
+      immediate: true,
+    })
+    return next(event)
+  })
+
+  on('prompt.submit', async ($, event, next) => {
+    if (event.origin.kind === 'task-notification' && reportsStoppedTask(event.text)) {
+      return { drop: 'Backstep stopped this task.' }
+    }
+    const news = (await send($, 'UserPromptSubmit', { prompt: event.text })).hookSpecificOutput
+      ?.additionalContext
+    return next(news ? { ...event, context: [...(event.context ?? []), news] } : event)
+  })
+
+  // A run starts here and not at prompt.submit, which also fires for a prompt typed over a running command.
+  on('turn.start', async ($, event, next) => {
+    startTurn(event)
+    if (event.agentId) return next(event)
+    const answer = await send($, 'BackstepTurn', { prompt: event.text })
+    if (answer.backstep?.newRun) startRun()
+    return next(event)
+  })
+
+  on('turn.complete', (_, event, next) => {
+    endTurn(event)
+    return next(event)
+  })
+
+  // Unlike the classic PreToolUse, this comes after the permission prompt, so nothing changes in between.
+  on('tool.run', { tool: new RegExp(`^(${WATCHED_TOOLS.join('|')})$`) }, ($, call, next) =>
+    protect($, call, next),
+  )
+
+  on('command.run', { command: 'backstep' }, ($, event) => runCommand($, event.args, isInteractive))
+
+  on('classic.UserPromptSubmit', relieveClassicHooks)
+  on('classic.PreToolUse', relieveClassicHooks)
+  on('classic.PostToolUse', relieveClassicHooks)
+  on('classic.PostToolUseFailure', relieveClassicHooks)
+}

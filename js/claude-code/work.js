@@ -1,0 +1,130 @@
+// Records the agent's tool calls, and knows enough about what is still running to stop it before an undo.
+import { send } from './core.js'
+
+/** @import { Client, Next, ToolCall, ToolOutcome } from './client.d.ts' */
+
+// The client gives up on a hook that waits ten seconds.
+const PATIENCE_MS = 8000
+
+/** @type {string | undefined} The main conversation's turn, while one is running. */
+let turnId
+/** @type {Set<string | undefined>} This run's subagents, and `undefined` for the main conversation. */
+let lanes = new Set([undefined])
+/** @type {Set<Promise<unknown>>} This run's calls that are not yet recorded. */
+const openCalls = new Set()
+/** @type {Map<string, string | undefined>} This run's subagents and background jobs, with the call behind a job. */
+const tasks = new Map()
+/** @type {Set<string>} */
+const stoppedTasks = new Set()
+
+export function startRun() {
+  lanes = new Set([undefined])
+  tasks.clear()
+  openCalls.clear()
+}
+
+/** @param {{ turnId: string, agentId?: string }} turn */
+export function startTurn(turn) {
+  lanes.add(turn.agentId)
+  if (turn.agentId) tasks.set(turn.agentId, undefined)
+  else turnId = turn.turnId
+}
+
+/** @param {{ agentId?: string }} turn */
+export function endTurn(turn) {
+  if (!turn.agentId) turnId = undefined
+}
+
+/**
+ * Whether a notification only reports a task that an undo stopped. It would wake the model to carry on.
+ * @param {string} text
+ */
+export function reportsStoppedTask(text) {
+  return [...stoppedTasks].some((id) => text.includes(`<task-id>${id}</task-id>`))
+}
+
+/**
+ * Saves state, runs the tool, and records what changed.
+ * @param {Client} $
+ * @param {ToolCall} call
+ * @param {Next<ToolCall, ToolOutcome>} next
+ * @returns {Promise<ToolOutcome>}
+ */
+export async function protect($, call, next) {
+  const { tool, tool_use_id, agentId, ...input } = call
+  const fields = { tool_name: tool, tool_use_id, agent_id: agentId, tool_input: input }
+  let recorded = () => {}
+  const open = new Promise((resolve) => {
+    recorded = () => resolve(openCalls.delete(open))
+  })
+  if (lanes.has(agentId)) openCalls.add(open)
+
+  /** @type {ToolOutcome} */
+  let outcome = { isError: true }
+  try {
+    const answer = await send($, 'PreToolUse', fields, next.signal)
+    const question = answer.hookSpecificOutput?.permissionDecisionReason
+    const isRefused = question !== undefined && !(await personAllows($, question))
+    outcome = isRefused ? { deny: `The user did not allow this. ${question}` } : await next(call)
+    return outcome
+  } finally {
+    if (!next.signal.aborted) await recordEnd($, fields, outcome, false, next.signal)
+    // An interrupt, even one during the line above, cancels this hook's `$` calls but not a timer's.
+    if (next.signal.aborted) $.clock.after(0, () => recordEnd($, fields, outcome, true).finally(recorded))
+    else recorded()
+  }
+}
+
+/**
+ * @param {Client} $
+ * @param {string} question
+ */
+async function personAllows($, question) {
+  const options = ['Refuse', 'Allow']
+  return (await $.ui.ask(question, { header: 'Backstep', options }).catch(() => '')) === 'Allow'
+}
+
+/**
+ * @param {Client} $
+ * @param {{ tool_use_id: string }} fields
+ * @param {ToolOutcome} outcome
+ * @param {boolean} isInterrupted
+ * @param {{ aborted: boolean }} [signal]
+ */
+async function recordEnd($, fields, outcome, isInterrupted, signal) {
+  if (outcome.isError || outcome.deny !== undefined) {
+    await send($, 'PostToolUseFailure', { ...fields, is_interrupt: isInterrupted }, signal)
+    return
+  }
+  const answer = await send($, 'PostToolUse', { ...fields, tool_response: outcome.result }, signal)
+  const task = answer.backstep?.task
+  if (task) tasks.set(task, fields.tool_use_id)
+}
+
+/**
+ * Stops the turn, and this run's subagents and background jobs. Resolves, once their changes are recorded,
+ * to whether anything was running.
+ * @param {Client} $
+ */
+export async function stopWork($) {
+  let wasRunning = turnId !== undefined
+  // The turn may end by itself first, which is just as good.
+  if (turnId) await $.turn.abort({ turnId }).catch(() => {})
+  // An aborted command moves to the background and becomes a task only as its call ends, hence the loop.
+  while (tasks.size > 0 || openCalls.size > 0) {
+    for (const [task_id, tool_use_id] of tasks) {
+      tasks.delete(task_id)
+      stoppedTasks.add(task_id)
+      const outcome = await $.tool.call({ tool: 'TaskStop', task_id }).catch(() => ({ isError: true }))
+      if (outcome.isError) stoppedTasks.delete(task_id)
+      else wasRunning = true
+      if (tool_use_id) await send($, 'PostToolUseFailure', { tool_use_id, is_interrupt: true })
+    }
+    if (openCalls.size === 0) continue
+    const isLate = new Promise((resolve) => $.clock.after(PATIENCE_MS, () => resolve(true)))
+    if (await Promise.race([isLate, ...[...openCalls].map((call) => call.then(() => false))])) {
+      throw new Error('a tool call has not stopped yet; try again')
+    }
+  }
+  return wasRunning
+}
