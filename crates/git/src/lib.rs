@@ -1,1 +1,41 @@
+//! Local git state: what a change to a git folder means, and how to take it back.
+//!
+//! The scanner saves git folders as plain files. This crate reads those saved trees (`format`,
+//! `saved`), says what changed (`describe`) and plans the way back (`plan`). Only `live` writes to a
+//! repository, and only refs and their logs: every other file goes back through the files planner.
 
+mod command;
+mod describe;
+mod error;
+mod format;
+mod ignores;
+mod layout;
+mod live;
+mod locate;
+mod plan;
+mod saved;
+mod staged;
+mod wording;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub use error::{Error, Result};
+pub use ignores::Ignores;
+pub use layout::{is_repository, lock_for};
+pub use locate::{GitDirs, Location, git_dirs, locate};
+pub use plan::RepoPlan;
+pub use staged::Staged;
+
+pub struct Git {
+    vars: BTreeMap<OsString, OsString>,
+    scratch: PathBuf,
+}
+
+impl Git {
+    /// `vars` is the user's environment. `scratch` is a private folder, created when it is needed.
+    pub fn new(vars: BTreeMap<OsString, OsString>, scratch: PathBuf) -> Self {
+        Self { vars, scratch }
+    }
+}

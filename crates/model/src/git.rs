@@ -39,13 +39,27 @@ pub enum GitStep {
         from: Vec<StashEntry>,
         to: Vec<StashEntry>,
     },
+    /// Entries put into a ref's log and taken out of it. The others stay.
+    Log {
+        dir: RawPath,
+        name: BString,
+        add: Vec<LogEntry>,
+        remove: Vec<LogEntry>,
+    },
 }
 
 impl GitStep {
+    /// The git folder that it changes.
+    pub fn dir(&self) -> &RawPath {
+        let (Self::Ref { dir, .. } | Self::Stash { dir, .. } | Self::Log { dir, .. }) = self;
+        dir
+    }
+
     pub fn reversed(self) -> Self {
         match self {
             Self::Ref { dir, name, from, to } => Self::Ref { dir, name, from: to, to: from },
             Self::Stash { dir, from, to } => Self::Stash { dir, from: to, to: from },
+            Self::Log { dir, name, add, remove } => Self::Log { dir, name, add: remove, remove: add },
         }
     }
 }
@@ -58,8 +72,32 @@ pub enum RefTarget {
     Symbolic(BString),
 }
 
+/// One entry of a ref's log.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogEntry {
+    /// In hex, like `new`; all zeros where the ref did not exist.
+    pub old: String,
+    pub new: String,
+    pub name: BString,
+    pub email: BString,
+    /// Seconds since 1970.
+    pub time: u64,
+    /// The offset from UTC as git prints it: -830 is `-0830`.
+    pub zone: i16,
+    pub message: BString,
+}
+
+impl LogEntry {
+    /// Leaves out `old`, which git rewrites when the entry before is dropped.
+    pub fn identity(&self) -> (u64, &str, &BString) {
+        (self.time, &self.new, &self.message)
+    }
+}
+
+/// The stash is the log of `refs/stash`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StashEntry {
     pub object: String,
-    pub message: BString,
+    /// With `old` left empty. Missing where the ref has outlived its log.
+    pub logged: Option<LogEntry>,
 }
