@@ -1,1 +1,63 @@
+//! The engine: begin and finish actions, plan and apply undos, and read history.
+//!
+//! Every front end and every agent goes through this crate. It never talks to a terminal, and
+//! knows the process's environment only through [`Environment`].
 
+mod capture;
+mod environment;
+mod error;
+mod history;
+mod paths;
+mod progress;
+mod project;
+pub mod report;
+pub mod settings;
+mod undo;
+
+use backstep_git::Git;
+pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
+use backstep_model::{Id, Millis};
+use backstep_store::Store;
+
+pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work};
+pub use self::environment::Environment;
+pub use self::error::{Error, Result};
+pub use self::history::{Comparison, DiffQuery, LogQuery};
+pub use self::progress::{Progress, Silent, Status};
+pub use self::settings::Settings;
+pub use self::undo::{Request, Target};
+
+pub struct Engine {
+    env: Environment,
+    settings: Settings,
+    /// What is wrong with the settings. Protection goes on with the defaults.
+    settings_problems: Vec<String>,
+    store: Store,
+    git: Git,
+}
+
+impl Engine {
+    pub fn open(env: Environment) -> Result<Self> {
+        let store = Store::open(&env.store)?;
+        let (settings, settings_problems) = Settings::load(&env);
+        let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
+        let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
+        Ok(Self { env, settings, settings_problems, store, git })
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.env
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn action(&self, id: &Id) -> Result<backstep_model::Action> {
+        self.store.journal.action(id)?.ok_or_else(|| Error::UnknownId(id.0.clone()))
+    }
+}
+
+fn now() -> Millis {
+    jiff::Timestamp::now().as_millisecond()
+}

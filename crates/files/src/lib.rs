@@ -1,1 +1,10 @@
+//! Files as a kind of resource: scan them into the store, plan their way back, and apply the plan.
 
+mod apply;
+mod disk;
+mod plan;
+mod scan;
+
+pub use apply::{Applier, Failure};
+pub use plan::{FilePlan, Planner, Strictness, is_text};
+pub use scan::{Budget, Priority, Rules, Scan, Scope, Skipped, scan};

@@ -81,24 +81,19 @@ pub struct Action {
 }
 
 impl Action {
-    /// Lowers the coverage, unless the gap is already known or can be rebuilt.
+    /// Lowers the coverage, unless the gap is only a note.
     pub fn add_gap(&mut self, gap: Gap) {
-        if !gap.rebuildable && self.coverage == Coverage::Full {
+        if gap.weight > Weight::Note && self.coverage == Coverage::Full {
             self.coverage = Coverage::Partial;
         }
-        if !self.gaps.iter().any(|known| known.path == gap.path && known.reason == gap.reason) {
+        if !self.gaps.contains(&gap) {
             self.gaps.push(gap);
         }
     }
 
-    /// Gaps that cost the action its full coverage.
-    pub fn real_gaps(&self) -> impl Iterator<Item = &Gap> {
-        self.gaps.iter().filter(|gap| !gap.rebuildable)
-    }
-
     /// Whether it changed something, or may have without Backstep seeing it.
     pub fn matters(&self) -> bool {
-        !self.tally.is_empty() || self.coverage != Coverage::Full
+        !self.tally.is_empty() || self.gaps.iter().any(|gap| gap.weight == Weight::Blind)
     }
 }
 
@@ -143,16 +138,34 @@ pub enum Coverage {
 pub struct Gap {
     pub path: Option<RawPath>,
     pub reason: String,
-    /// Listed, but no cause for a warning.
-    pub rebuildable: bool,
+    pub weight: Weight,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Weight {
+    /// Listed, but no cause for a warning: it can be rebuilt, or was not touched.
+    Note,
+    /// Watched but not saved, so a loss there shows among the effects.
+    Unsaved,
+    /// Something may have changed unseen.
+    Blind,
 }
 
 impl Gap {
     pub fn new(reason: impl ToString) -> Self {
-        Self { path: None, reason: reason.to_string(), rebuildable: false }
+        Self { path: None, reason: reason.to_string(), weight: Weight::Blind }
     }
 
     pub fn at(path: impl Into<RawPath>, reason: impl ToString) -> Self {
         Self { path: Some(path.into()), ..Self::new(reason) }
+    }
+
+    pub fn weighing(self, weight: Weight) -> Self {
+        Self { weight, ..self }
+    }
+
+    pub fn note_if(self, harmless: bool) -> Self {
+        if harmless { self.weighing(Weight::Note) } else { self }
     }
 }

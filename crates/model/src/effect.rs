@@ -91,6 +91,8 @@ pub struct Tally {
     pub changed: u64,
     pub deleted: u64,
     pub git: u64,
+    /// Changes whose author is in doubt. They are in none of the other counts.
+    pub uncertain: u64,
 }
 
 impl Tally {
@@ -105,5 +107,6 @@ impl AddAssign for Tally {
         self.changed += other.changed;
         self.deleted += other.deleted;
         self.git += other.git;
+        self.uncertain += other.uncertain;
     }
 }

@@ -12,7 +12,7 @@ mod path;
 mod plan;
 mod scope;
 
-pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Session, Status};
+pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Session, Status, Weight};
 pub use effect::{Change, Doubt, Effect, Tally, What};
 pub use hash::Hash;
 pub use node::{Dir, File, Link, Meta, Node, Omission, Stamp, Timestamp};

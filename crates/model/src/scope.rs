@@ -20,6 +20,8 @@ pub struct Watch {
     pub unseen: Vec<RawPath>,
     /// When the call must have ended, reported or not.
     pub until: Option<Millis>,
+    /// A process of Backstep's that lives as long as the action runs.
+    pub pid: Option<u32>,
     /// The subagent that made the call. Calls in one lane run one after another.
     pub lane: Option<String>,
     /// The client's name for the background job.

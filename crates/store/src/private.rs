@@ -20,3 +20,15 @@ pub fn file() -> OpenOptions {
     options.write(true);
     options
 }
+
+/// Replaces a file in one step, so that a hook never reads half of it.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_extension(format!("{}.tmp", std::process::id()));
+    let write = || {
+        let mut new = file().create(true).truncate(true).open(&draft)?;
+        std::io::Write::write_all(&mut new, bytes)?;
+        new.sync_data()?;
+        std::fs::rename(&draft, path)
+    };
+    write().map_err(Error::io(path))
+}

@@ -74,8 +74,9 @@ impl Journal {
     /// Writes the parts of an action that change as it goes on.
     pub fn update_action(&self, a: &Action) -> Result<()> {
         self.run_sql(
-            "UPDATE actions SET status = ?, coverage = ?, gaps = ?, tally = ?, watch = ?, undone_by = ? WHERE seq = ?",
-            (Word(a.status), Word(a.coverage), Json(&a.gaps), Json(a.tally), Json(&a.watch), Word(&a.undone_by), a.seq),
+            "UPDATE actions SET status = ?, coverage = ?, gaps = ?, tally = ?, before = ?, watch = ?, undone_by = ?
+                WHERE seq = ?",
+            params![Word(a.status), Word(a.coverage), Json(&a.gaps), Json(a.tally), a.before.map(|hash| hash.0), Json(&a.watch), Word(&a.undone_by), a.seq],
         )
     }
 

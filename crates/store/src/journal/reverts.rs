@@ -11,8 +11,8 @@ use crate::Result;
 pub struct Revert {
     pub action: Id,
     pub target: Id,
-    /// The paths taken back; all of the target if empty.
-    pub paths: Vec<RawPath>,
+    /// The paths taken back; `None` for all of the target.
+    pub paths: Option<Vec<RawPath>>,
 }
 
 fn revert(row: &Row) -> rusqlite::Result<Revert> {

@@ -9,6 +9,7 @@ use bstr::BString;
 use super::{Tree, missing_from, names};
 use crate::{Content, Result};
 
+#[derive(Clone)]
 pub enum Edit {
     Set(Node),
     /// A folder on the way to another edit. Its entries stay as they are known.

@@ -1,0 +1,95 @@
+//! One module for each command.
+
+mod claude;
+mod config;
+mod diff;
+mod doctor;
+mod exec;
+mod hook;
+mod log;
+mod redo;
+mod restore;
+mod review;
+mod sessions;
+mod setup;
+mod show;
+mod snapshot;
+mod status;
+mod undo;
+mod uninstall;
+
+use crate::{Context, Exit};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Take back the last run, or the one you name
+    Undo(undo::Args),
+    /// Take back the newest undo
+    Redo(redo::Args),
+    /// List runs and what they changed
+    Log(log::Args),
+    /// Show an action, run or snapshot in full
+    Show(show::Args),
+    /// Show what changed, line by line
+    Diff(diff::Args),
+    /// List the conversations that worked here
+    Sessions(sessions::Args),
+    /// Save the project now
+    Snapshot(snapshot::Args),
+    /// Bring paths back as they were at a snapshot, or before an action
+    Restore(restore::Args),
+    /// Run a command so that it can be undone
+    Exec(exec::Args),
+    /// Start Claude Code with ctrl+z as the undo key
+    Claude(claude::Args),
+    /// Install Backstep into your coding agents
+    Setup(setup::Args),
+    /// Take Backstep out of your agents again, keeping the history
+    Uninstall(uninstall::Args),
+    /// Prove that hooks fire and that an undo works
+    Doctor(doctor::Args),
+    /// Show the store's size, its limits and recent gaps
+    Status,
+    /// Show or change settings
+    Config(config::Args),
+    /// Switch protection off
+    Pause,
+    /// Switch protection back on
+    Resume,
+    /// Answer one hook event, given as JSON on standard input
+    Hook(hook::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> anyhow::Result<Exit> {
+        match self {
+            Self::Undo(args) => undo::run(args, context),
+            Self::Redo(args) => redo::run(args, context),
+            Self::Log(args) => log::run(args, context),
+            Self::Show(args) => show::run(args, context),
+            Self::Diff(args) => diff::run(args, context),
+            Self::Sessions(args) => sessions::run(args, context),
+            Self::Snapshot(args) => snapshot::run(args, context),
+            Self::Restore(args) => restore::run(args, context),
+            Self::Exec(args) => exec::run(args, context),
+            Self::Claude(args) => claude::run(args, context),
+            Self::Setup(args) => setup::run(args, context),
+            Self::Uninstall(args) => uninstall::run(args, context),
+            Self::Doctor(args) => doctor::run(args, context),
+            Self::Status => status::run(context),
+            Self::Config(args) => config::run(args, context),
+            Self::Pause => config::set_paused(true, context),
+            Self::Resume => config::set_paused(false, context),
+            Self::Hook(args) => hook::run(args, context),
+        }
+    }
+
+    /// There is no telling where the store is. A hook must let the agent go on all the same.
+    pub fn run_without_store(self, cause: backstep_engine::Error) -> anyhow::Result<Exit> {
+        let Self::Hook(_) = self else { return Err(cause.into()) };
+        crate::output::json(
+            &serde_json::json!({ "systemMessage": format!("Backstep is not protecting this: {cause}") }),
+        )?;
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,114 @@
+//! What `undo`, `redo` and `restore` share: show the plan, ask, apply, and say how it went.
+
+use anstream::{eprintln, println};
+use backstep_engine::report::{PlanOutcome, PlanReport};
+use backstep_engine::{Engine, OnConflict, Request, Target};
+
+use crate::output::{self, ProgressLine, plan};
+use crate::{Context, Exit, prompt};
+
+/// Lines for each list in a plan. A dry run shows them all.
+const LINES: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Show the plan and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask (needed without a terminal)
+    #[arg(long, short)]
+    yes: bool,
+    /// Leave what conflicts as it is, and do the rest
+    #[arg(long, conflicts_with = "force")]
+    skip_conflicts: bool,
+    /// Overwrite later changes; they are saved first
+    #[arg(long)]
+    force: bool,
+    /// Take back changes whose author is uncertain too
+    #[arg(long)]
+    include_uncertain: bool,
+    /// Look only at this session's work, as the undo key does
+    #[arg(long, value_name = "ID")]
+    in_session: Option<String>,
+    /// Refuse unless the plan has this token, from an earlier `--dry-run --json`
+    #[arg(long, value_name = "TOKEN")]
+    expect: Option<String>,
+}
+
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    plan: &'a PlanReport,
+    text: String,
+    /// Whether the undo key should ask first.
+    confirm: bool,
+}
+
+impl Flags {
+    pub fn request(&self, target: Target, context: &Context) -> anyhow::Result<Request> {
+        Ok(Request {
+            in_session: self.in_session.clone(),
+            include_uncertain: self.include_uncertain,
+            on_conflict: match (self.force, self.skip_conflicts) {
+                (true, _) => OnConflict::Force,
+                (_, true) => OnConflict::Skip,
+                _ => OnConflict::Stop,
+            },
+            ..Request::new(target, context.cwd()?, "cli")
+        })
+    }
+}
+
+pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context) -> anyhow::Result<Exit> {
+    let lines = if flags.dry_run && !context.json { usize::MAX } else { LINES };
+    let show =
+        |report: &PlanReport| show(engine, report, plan::render(report, request.on_conflict, lines), context);
+    if flags.yes && !flags.dry_run {
+        let report = engine.apply(request, flags.expect.as_deref(), &ProgressLine::default())?;
+        return show(&report);
+    }
+    let shown = engine.plan(request, &ProgressLine::default())?;
+    if flags.dry_run || shown.outcome == PlanOutcome::Conflict {
+        return show(&shown);
+    }
+    if shown.outcome == PlanOutcome::Nothing {
+        // Applying writes no file, and lets the next undo go on to the run before.
+        let settled = prompt::interactive()
+            .then(|| engine.apply(request, Some(&shown.token), &ProgressLine::default()));
+        return show(&settled.transpose()?.unwrap_or(shown));
+    }
+    if !prompt::interactive() {
+        show(&shown)?;
+        eprintln!("Nothing was changed: there is no terminal to ask at. Add --yes to go ahead.");
+        return Ok(Exit::Usage);
+    }
+    let text = plan::render(&shown, request.on_conflict, lines);
+    eprintln!("{text}");
+    let is_forced = request.on_conflict == OnConflict::Force && !shown.conflicts.is_empty();
+    if !prompt::confirm(&format!("{} this?", plan::verb(shown.operation)), !is_forced)? {
+        eprintln!("Nothing was changed.");
+        return Ok(Exit::Failed);
+    }
+    let report = engine.apply(request, Some(&shown.token), &ProgressLine::default())?;
+    let now = plan::render(&report, request.on_conflict, lines);
+    self::show(engine, &report, if now == text && !context.json { String::new() } else { now }, context)
+}
+
+pub fn show(engine: &Engine, report: &PlanReport, text: String, context: &Context) -> anyhow::Result<Exit> {
+    if context.json {
+        let text = anstream::adapter::strip_str(&text).to_string();
+        output::json(&Json { plan: report, text, confirm: engine.settings().confirm_undo })?;
+    } else {
+        Some(text)
+            .filter(|text| !text.is_empty())
+            .into_iter()
+            .chain(plan::verdict(report))
+            .for_each(|part| println!("{part}"));
+    }
+    Ok(match report.outcome {
+        PlanOutcome::Ready | PlanOutcome::Done => Exit::Done,
+        PlanOutcome::Nothing => Exit::Failed,
+        PlanOutcome::Conflict => Exit::Conflict,
+        PlanOutcome::Partial => Exit::Partial,
+    })
+}

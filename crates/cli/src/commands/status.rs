@@ -1,0 +1,58 @@
+//! `backstep status`.
+
+use anstream::println;
+use backstep_engine::report::count;
+use bytesize::ByteSize;
+
+use crate::output::{self, CAUTION, DIM, GOOD, paint, safe};
+use crate::{Context, Exit};
+
+pub fn run(context: &Context) -> anyhow::Result<Exit> {
+    let status = context.engine()?.status(&context.cwd()?)?;
+    if context.json {
+        output::json(&status)?;
+        return Ok(Exit::Done);
+    }
+    let row = |name: &str, text: String| println!("{} {text}", paint(DIM, format!("{name:<11}")));
+    let limits = &status.limits;
+    row(
+        "protection",
+        match () {
+            () if status.paused => paint(CAUTION, "paused; `backstep resume` switches it back on"),
+            () if status.free_bytes <= limits.min_free_bytes => {
+                paint(CAUTION, "the disk is nearly full, so nothing new is saved")
+            }
+            () => format!("{}; `backstep doctor` checks that your agents use it", paint(GOOD, "on")),
+        },
+    );
+    row("project", safe(&status.project));
+    row(
+        "store",
+        format!(
+            "{} in {} ({} free)",
+            ByteSize(status.store_bytes),
+            safe(&status.store),
+            ByteSize(status.free_bytes)
+        ),
+    );
+    let history = [(status.actions, "action"), (status.runs, "run"), (status.sessions, "session")];
+    row("history", history.map(|(number, noun)| count(number as u64, noun)).join(", "));
+    row(
+        "limits",
+        format!(
+            "{} s for a hook, {} s before a known deletion; {} of the disk is left free",
+            limits.hook_seconds,
+            limits.destructive_seconds,
+            ByteSize(limits.min_free_bytes),
+        ),
+    );
+    status.problems.iter().for_each(|problem| row("settings", paint(CAUTION, safe(problem))));
+    if status.gaps.is_empty() {
+        row("gaps", "none in this project's recent actions".into());
+    }
+    for action in &status.gaps {
+        row("gap", output::history::headline(action));
+        row("", safe(action.reason.as_deref().unwrap_or_default()));
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,68 @@
+//! The `backstep` executable: the command line, and the entry point of every hook.
+
+mod commands;
+mod context;
+mod output;
+mod prompt;
+mod terminal_relay;
+
+use std::process::ExitCode;
+
+use anstream::eprintln;
+use backstep_engine::{Environment, Error};
+use clap::Parser;
+
+use self::context::Context;
+
+/// Undo for everything a coding agent touches.
+#[derive(Parser)]
+#[command(
+    name = "backstep",
+    version,
+    after_help = "Lost something? `backstep undo` shows what it would bring back, and asks."
+)]
+struct Cli {
+    /// Print JSON instead of text
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done,
+    /// Failed, or there was nothing to do.
+    Failed,
+    Usage,
+    /// Nothing was changed.
+    Conflict,
+    Partial,
+    /// Another program's status.
+    Code(u8),
+}
+
+fn main() -> ExitCode {
+    let Cli { json, command } = Cli::parse();
+    let exit = match Environment::from_process() {
+        Ok(env) => command.run(&Context { json, env }),
+        Err(cause) => command.run_without_store(cause),
+    };
+    ExitCode::from(match exit.unwrap_or_else(|error| fail(&error, json)) {
+        Exit::Done => 0,
+        Exit::Failed => 1,
+        Exit::Usage => 2,
+        Exit::Conflict => 3,
+        Exit::Partial => 4,
+        Exit::Code(code) => code,
+    })
+}
+
+fn fail(error: &anyhow::Error, json: bool) -> Exit {
+    let message = format!("{error:#}");
+    eprintln!("{} {}", output::paint(output::BAD, "error:"), output::safe(&message));
+    if json {
+        let _ = output::json(&serde_json::json!({ "error": message }));
+    }
+    if matches!(error.downcast_ref(), Some(Error::Usage(_))) { Exit::Usage } else { Exit::Failed }
+}

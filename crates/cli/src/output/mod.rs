@@ -1,0 +1,83 @@
+//! Everything that is printed. Users' text passes through [`safe`], so it stays text in a terminal.
+
+pub mod diff;
+pub mod history;
+pub mod plan;
+mod progress;
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use jiff::{Timestamp, ZonedDateTime};
+
+pub use self::progress::ProgressLine;
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default();
+pub const ID: Style = AnsiColor::Cyan.on_default();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    match writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(cause.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn warn(message: &str) {
+    anstream::eprintln!("{} {}", paint(CAUTION, "backstep:"), safe(message));
+}
+
+/// Spells out control characters, and those that reorder text.
+pub fn safe(text: &str) -> String {
+    let is_unsafe = |c: char| {
+        c != '\t' && c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The start of a command or prompt, on one line.
+pub fn brief(text: &str) -> String {
+    const WIDTH: usize = 72;
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let start: String = line.chars().take(WIDTH).collect();
+    safe(&if start.len() < line.len() { format!("{start}…") } else { start })
+}
+
+/// Relative to the project if it is inside.
+pub fn path(path: &str, project: &str) -> String {
+    match Path::new(path).strip_prefix(project) {
+        Ok(inside) if !inside.as_os_str().is_empty() && project != "/" => safe(&inside.to_string_lossy()),
+        _ => safe(path),
+    }
+}
+
+pub fn when(time: Timestamp) -> String {
+    match Timestamp::now().duration_since(time).as_secs() {
+        0..60 => "just now".into(),
+        seconds @ 60..3600 => format!("{} min ago", seconds / 60),
+        _ => {
+            let (then, today) =
+                (time.to_zoned_datetime(jiff::tz::TimeZone::system()), ZonedDateTime::now().date());
+            then.strftime(if then.date() == today { "today %H:%M" } else { "%a %-d %b %H:%M" }).to_string()
+        }
+    }
+}
+
+/// Adds up to `limit` of `lines`, and says how many were left out.
+pub fn push_some(out: &mut Vec<String>, lines: impl IntoIterator<Item = String>, limit: usize, indent: &str) {
+    let mut lines = lines.into_iter();
+    out.extend(lines.by_ref().take(limit).map(|line| format!("{indent}{line}")));
+    match lines.count() {
+        0 => {}
+        more => out.push(paint(DIM, format!("{indent}… and {more} more"))),
+    }
+}

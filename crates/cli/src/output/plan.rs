@@ -1,0 +1,175 @@
+//! A plan, for someone who has just lost something.
+
+use std::path::Path;
+
+use anstyle::Style;
+use backstep_engine::report::{PlanOutcome, PlanReport, PlannedChange, Problem, Thing, Verb, count, word};
+use backstep_engine::{ActionKind, OnConflict};
+
+use super::{BAD, BOLD, CAUTION, DIM, GOOD, ID, brief, paint, path, push_some, safe, when};
+
+pub fn verb(operation: ActionKind) -> &'static str {
+    match operation {
+        ActionKind::Redo => "Redo",
+        ActionKind::Restore => "Restore",
+        _ => "Undo",
+    }
+}
+
+/// `limit` is how many lines each list may have.
+pub fn render(plan: &PlanReport, on_conflict: OnConflict, limit: usize) -> String {
+    if let Some(reason) = &plan.reason {
+        return format!("Nothing to {}: {}.", word(plan.operation), safe(reason));
+    }
+    let mut out = Vec::new();
+    heading(&mut out, plan, limit);
+    push_some(
+        &mut out,
+        folded(&plan.changes).into_iter().map(|(change, files)| change_line(change, files, &plan.project)),
+        limit,
+        "  ",
+    );
+    push_some(
+        &mut out,
+        plan.git.iter().map(|line| format!("{} {}", label(ID, "git"), safe(line))),
+        limit,
+        "  ",
+    );
+
+    let problem =
+        |problem: &Problem| format!("{}: {}", path(&problem.path, &plan.project), safe(&problem.reason));
+    let conflicts = match on_conflict {
+        OnConflict::Stop => "Conflicts with later changes:",
+        OnConflict::Skip => "Left as they are, because of later changes:",
+        OnConflict::Force => "Later changes that give way (they are saved first):",
+    };
+    let gaps = plan.gaps.iter().filter(|gap| !gap.harmless).map(|gap| match &gap.path {
+        Some(at) => format!("{}: {}", path(at, &plan.project), safe(&gap.reason)),
+        None => safe(&gap.reason),
+    });
+    let sections: [(_, _, Vec<_>); 4] = [
+        (
+            CAUTION,
+            "Left alone, since someone else may have made these changes:",
+            plan.uncertain.iter().map(problem).collect(),
+        ),
+        (BAD, conflicts, plan.conflicts.iter().map(problem).collect()),
+        (CAUTION, "Not covered:", gaps.collect()),
+        (BAD, "Failed:", plan.failures.iter().map(problem).collect()),
+    ];
+    for (style, title, lines) in sections.into_iter().filter(|(.., lines)| !lines.is_empty()) {
+        out.push(paint(style, title));
+        push_some(&mut out, lines, limit, "  ");
+    }
+    out.join("\n")
+}
+
+fn heading(out: &mut Vec<String>, plan: &PlanReport, limit: usize) {
+    let title = paint(BOLD, verb(plan.operation));
+    let (along, asked): (Vec<_>, Vec<_>) = plan.actions.iter().partition(|action| action.taken_along);
+    let runs: Vec<_> =
+        plan.runs.iter().filter(|run| asked.iter().any(|action| action.run == run.id)).collect();
+    for run in &runs {
+        let about = format!("({}, {}, run {})", safe(&run.agent), when(run.time), run.id);
+        let actions: Vec<_> = asked.iter().filter(|action| action.run == run.id).collect();
+        if run.prompt.is_empty() {
+            out.push(format!("{title} {} {}", brief(&actions[0].summary), paint(DIM, about)));
+        } else {
+            out.push(format!("{title} \"{}\" {}", brief(&run.prompt), paint(DIM, about)));
+        }
+        if actions.len() > 1 || !run.prompt.is_empty() && actions[0].summary != run.prompt {
+            let lines = actions
+                .iter()
+                .map(|action| paint(DIM, format!("{} {}", safe(&action.tool), brief(&action.summary))));
+            push_some(out, lines, limit.div_ceil(8), "  ");
+        }
+    }
+    if runs.is_empty() {
+        out.push(format!("{title} in {}", safe(&plan.project)));
+    }
+    if !along.is_empty() {
+        out.push(paint(
+            CAUTION,
+            "These later actions built on it, so they are taken along (--keep-later keeps them):",
+        ));
+        push_some(
+            out,
+            along.iter().map(|action| format!("{} {}", paint(ID, &action.id), brief(&action.summary))),
+            limit,
+            "  ",
+        );
+    }
+}
+
+/// A folder that comes or goes stands for its contents, with the number of files in it.
+pub fn folded(changes: &[PlannedChange]) -> Vec<(&PlannedChange, u64)> {
+    let mut lines: Vec<(&PlannedChange, u64)> = Vec::new();
+    for change in changes {
+        match lines.last_mut() {
+            Some((folder, files))
+                if matches!(folder.step, Verb::Restore | Verb::Remove)
+                    && folder.step == change.step
+                    && Path::new(&change.path).starts_with(&folder.path) =>
+            {
+                *files += u64::from(change.kind != Thing::Folder);
+            }
+            _ => lines.push((change, 0)),
+        }
+    }
+    lines
+}
+
+pub fn change_line(change: &PlannedChange, files: u64, project: &str) -> String {
+    let (style, verb, note) = match change.step {
+        Verb::Restore => (GOOD, "restore", ""),
+        Verb::Revert => (CAUTION, "revert", ""),
+        Verb::Merge => (CAUTION, "merge", " (keeps the later edit)"),
+        Verb::Reset => (CAUTION, "reset", " (mode, owner or time)"),
+        Verb::Remove => (BAD, "remove", ""),
+    };
+    let slash = if change.kind == Thing::Folder { "/" } else { "" };
+    let note = if files > 0 { format!(" ({})", count(files, "file")) } else { note.into() };
+    format!("{} {}{slash}{}", label(style, verb), path(&change.path, project), paint(DIM, note))
+}
+
+fn label(style: Style, text: &str) -> String {
+    paint(style, format!("{text:<8}"))
+}
+
+/// How it went, and what to type next.
+pub fn verdict(plan: &PlanReport) -> Option<String> {
+    let id = plan.id.as_deref().unwrap_or_default();
+    let back = match plan.operation {
+        ActionKind::Undo => "`backstep redo` takes this back.".to_owned(),
+        _ => format!("`backstep undo {id}` takes this back."),
+    };
+    let run = plan.runs.first().map_or("", |run| &run.id);
+    Some(match plan.outcome {
+        PlanOutcome::Ready | PlanOutcome::Nothing => return None,
+        PlanOutcome::Conflict => format!(
+            "{} Add --skip-conflicts to {} the rest, or --force to overwrite the later changes (they are saved first).",
+            paint(BOLD, "Nothing was changed."),
+            word(plan.operation),
+        ),
+        PlanOutcome::Done => format!("{} {back}", paint(GOOD.bold(), "Done.")),
+        PlanOutcome::Partial => {
+            let mut text = if plan.changes.is_empty() && plan.git.is_empty() {
+                format!(
+                    "{} Another `backstep undo` goes on to the run before.",
+                    paint(CAUTION.bold(), "Nothing was brought back.")
+                )
+            } else {
+                format!("{} {back}", paint(CAUTION.bold(), "Done in part."))
+            };
+            if !plan.failures.is_empty() {
+                text += "\nMend what failed, then run the same command again.";
+            }
+            if !plan.uncertain.is_empty() {
+                text += &format!(
+                    "\n`backstep undo --run {run} --include-uncertain` takes back the rest; `--only PATH` picks from it."
+                );
+            }
+            text
+        }
+    })
+}

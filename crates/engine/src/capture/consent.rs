@@ -1,0 +1,34 @@
+//! Backstep's own commands that only a person may give.
+
+use std::path::Path;
+
+/// Why the call needs a person's yes, if one of its programs is such a command.
+pub fn needed(programs: &[Vec<String>]) -> Option<String> {
+    programs.iter().find_map(|argv| {
+        let at = argv.iter().take(2).position(|word| is_backstep(word))?;
+        let args = &argv[at + 1..];
+        let has = |flag: &str| args.iter().any(|arg| arg == flag);
+        let mut words = args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-'));
+        let deed = match (words.next()?, words.next()) {
+            _ if has("--help") || has("--dry-run") => return None,
+            ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
+            ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
+            ("pause" | "uninstall", _) => "switch Backstep's protection off",
+            ("config", Some("set" | "reset")) => "change Backstep's settings",
+            _ => return None,
+        };
+        Some(format!("The agent wants to {deed}. Only a person can agree to that."))
+    })
+}
+
+/// The same from a command's raw words, for one that did not parse.
+pub fn needed_by_text(command: &str) -> Option<String> {
+    let words =
+        |part: &str| part.split_whitespace().map(|word| word.trim_matches(['\'', '"']).to_owned()).collect();
+    needed(&command.split([';', '&', '|', '\n', '(', ')']).map(words).collect::<Vec<_>>())
+}
+
+fn is_backstep(word: &str) -> bool {
+    let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or(word);
+    name.split(['.', '@']).next() == Some("backstep")
+}

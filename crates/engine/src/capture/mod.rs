@@ -1,0 +1,261 @@
+//! The life of an action, as agents report it: a prompt, then each call's beginning and end.
+
+mod attribute;
+mod consent;
+mod disk_world;
+mod footprint;
+mod gaps;
+mod observe;
+mod own;
+mod settle;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use backstep_intent::secrets::redact;
+use backstep_model::{Action, ActionKind, Coverage, Gap, RawPath, Run, RunKind, Status, Watch};
+
+pub(crate) use self::attribute::Occasion;
+pub(crate) use self::gaps::{condense, reason};
+pub(crate) use self::observe::Look;
+pub use self::own::Guard;
+use crate::{Engine, Progress, Result, Silent, now};
+
+/// Commands and prompts are cut to this many bytes.
+const MAX_TEXT: usize = 8 << 10;
+
+/// Who is calling, and from where.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub agent: String,
+    pub via: String,
+    pub session: String,
+    pub cwd: PathBuf,
+    /// The folder that the client calls its project, if it says.
+    pub root: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// The client's id for the call.
+    pub key: String,
+    /// The subagent that makes it.
+    pub lane: Option<String>,
+    pub tool: String,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug)]
+pub enum Work {
+    Shell {
+        command: String,
+        background: bool,
+        timeout: Option<Duration>,
+    },
+    /// A file tool, which writes these paths and no others.
+    Paths(Vec<PathBuf>),
+    /// A program started without a shell.
+    Program(Vec<OsString>),
+    /// Code that cannot be read: the project is watched, and `paths` besides.
+    Opaque {
+        label: String,
+        paths: Vec<PathBuf>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Done,
+    Failed,
+    Interrupted,
+    Background { task: Option<String> },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// For the user: what is not protected, and why.
+    pub notices: Vec<String>,
+    /// The call needs a person's yes, for this reason.
+    pub ask: Option<String>,
+}
+
+impl Engine {
+    /// A person's prompt: what came before it is over, and a run begins.
+    pub fn prompt(&self, origin: &Origin, text: &str) -> Result<Outcome> {
+        let run = self.store.journal.write(|| self.add_run(origin, RunKind::Agent, text))?;
+        let ended = |action: &Action| {
+            action.session == origin.session
+                && action.status == Status::Running
+                && action.watch.lane.is_none()
+        };
+        let mut outcome = self.settle(&[run.project], Occasion::Prompt, ended)?;
+        outcome
+            .notices
+            .extend(self.settings_problems.iter().map(|problem| format!("A setting is ignored. {problem}")));
+        outcome.notices.extend(self.unfinished()?.map(|id| crate::Error::Unfinished(id).to_string()));
+        Ok(outcome)
+    }
+
+    /// Saves what the call may change. The call must wait until this returns.
+    pub fn begin(&self, origin: &Origin, call: Call, progress: &dyn Progress) -> Result<Outcome> {
+        let start = Instant::now();
+        let journal = &self.store.journal;
+        let run = journal.current_run(&origin.session)?;
+        let session_project = self.session_project(origin, run.as_ref());
+        let project = self.project_within(&origin.cwd, session_project.as_deref());
+        let Some(footprint) = self.footprint(&call, &origin.cwd, &project, start) else {
+            return Ok(Outcome::default());
+        };
+        let mut outcome = Outcome { notices: footprint.problems.clone(), ask: footprint.ask.clone() };
+        if journal
+            .action_by_key(&origin.session, &call.key)?
+            .is_some_and(|twin| twin.status == Status::Running && twin.summary == stored(&footprint.summary))
+        {
+            return Ok(outcome);
+        }
+
+        // Journaled first, so that a hook that is killed while saving leaves a mark and not a silence.
+        let mut action = journal.write(|| -> Result<_> {
+            let run = match journal.current_run(&origin.session)? {
+                Some(run) => run,
+                None => self.add_run(origin, RunKind::Agent, "")?,
+            };
+            let mut action =
+                self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?;
+            (action.key, action.project) = (Some(call.key.clone()), project.clone().into());
+            let Watch { lane, until, pid, .. } = footprint.watch.clone();
+            action.watch = Watch { lane, until, pid, ..Watch::default() };
+            let paused = "Backstep was paused; `backstep resume` switches it back on";
+            unprotected(
+                &mut action,
+                if self.settings.paused { paused } else { "Backstep was stopped while saving" },
+            );
+            let nested =
+                self.repository_of(&crate::paths::resolve_fully(&origin.cwd)).map(|found| found.root);
+            let also: Vec<RawPath> =
+                [Some(run.project.0), nested].into_iter().flatten().map(Into::into).collect();
+            journal.add_action(&mut action, &also)?;
+            Ok(action)
+        })?;
+        if !self.settings.paused {
+            match self.save_before(&action, footprint, start, progress) {
+                Ok((saved, settled)) => {
+                    action = saved;
+                    outcome.notices.extend(settled.notices);
+                }
+                Err(cause) => {
+                    unprotected(&mut action, format!("nothing could be saved: {cause}"));
+                    journal.write(|| journal.update_action(&action)).map_err(|_| cause)?;
+                }
+            }
+        }
+        outcome.notices.extend(self.first_warning(&action)?);
+        Ok(outcome)
+    }
+
+    /// Records what the call changed. Also ends its background job. An unknown key is ignored.
+    pub fn finish(&self, origin: &Origin, key: &str, ending: Ending) -> Result<Outcome> {
+        match self.store.journal.action_by_key(&origin.session, key)? {
+            // A call given up for lost may only have been waiting for permission.
+            Some(action)
+                if action.status.is_open()
+                    || (action.status == Status::Interrupted && action.undone_by.is_none()) =>
+            {
+                self.record_end(&action, ending, &Silent)
+            }
+            _ => Ok(Outcome::default()),
+        }
+    }
+
+    /// The agent has stopped to wait for a person. `live_tasks` are its jobs that still run, if known.
+    pub fn idle(&self, origin: &Origin, live_tasks: Option<&[String]>) -> Result<Outcome> {
+        self.settle(&[], Occasion::Other, |action| {
+            action.session == origin.session
+                && match (action.status, &action.watch.task, live_tasks) {
+                    (Status::Running, ..) => action.watch.lane.is_none(),
+                    (_, Some(task), Some(live)) => !live.contains(task),
+                    _ => false,
+                }
+        })
+    }
+
+    pub fn end_session(&self, origin: &Origin) -> Result<Outcome> {
+        self.settle(&[], Occasion::Prompt, |action| action.session == origin.session)
+    }
+
+    fn session_project(&self, origin: &Origin, run: Option<&Run>) -> Option<PathBuf> {
+        match &origin.root {
+            Some(root) => Some(self.project_of(root)),
+            None => run.map(|run| run.project.to_path_buf()),
+        }
+    }
+
+    /// Inside a journal transaction.
+    pub(crate) fn add_run(&self, origin: &Origin, kind: RunKind, prompt: &str) -> Result<Run> {
+        let journal = &self.store.journal;
+        let started_in = self.session_project(origin, journal.current_run(&origin.session)?.as_ref());
+        let project = match (&origin.root, started_in) {
+            (Some(_), Some(project)) => project,
+            (_, started_in) => self.project_within(&origin.cwd, started_in.as_deref()),
+        };
+        let mut run = Run {
+            seq: 0,
+            id: journal.fresh_id()?,
+            kind,
+            session: origin.session.clone(),
+            agent: origin.agent.clone(),
+            project: project.into(),
+            prompt: stored(prompt),
+            time: now(),
+        };
+        journal.add_run(&mut run)?;
+        Ok(run)
+    }
+
+    /// Inside a journal transaction. The caller adds it.
+    pub(crate) fn new_action(
+        &self,
+        run: &Run,
+        kind: ActionKind,
+        via: &str,
+        tool: &str,
+        summary: &str,
+    ) -> Result<Action> {
+        Ok(Action {
+            seq: 0,
+            id: self.store.journal.fresh_id()?,
+            run: run.id.clone(),
+            session: run.session.clone(),
+            agent: run.agent.clone(),
+            via: via.to_owned(),
+            project: run.project.clone(),
+            key: None,
+            kind,
+            tool: tool.to_owned(),
+            summary: stored(summary),
+            time: now(),
+            status: Status::Running,
+            coverage: Coverage::Full,
+            gaps: Vec::new(),
+            tally: Default::default(),
+            before: None,
+            watch: Watch::default(),
+            undone_by: None,
+        })
+    }
+}
+
+fn unprotected(action: &mut Action, reason: impl ToString) {
+    (action.coverage, action.gaps) = (Coverage::None, vec![Gap::new(reason)]);
+}
+
+/// Redacted before it is cut, or half a secret could pass for something else.
+fn stored(text: &str) -> String {
+    let text = redact(&text[..text.floor_char_boundary(8 * MAX_TEXT)]);
+    if text.len() <= MAX_TEXT {
+        text.into_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(MAX_TEXT)])
+    }
+}

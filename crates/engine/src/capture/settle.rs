@@ -1,0 +1,145 @@
+//! Opening and closing actions around an observation, including those whose end nobody reports.
+
+use std::time::Instant;
+
+use backstep_model::{Action, ActionKind, Coverage, Millis, RawPath, Status};
+
+use super::footprint::Footprint;
+use super::observe::{Look, Seen};
+use super::{Ending, Occasion, Outcome, gaps};
+use crate::paths::PathSet;
+use crate::{Engine, Progress, Result, Silent, now};
+
+const HOUR: Millis = 3_600_000;
+
+impl Engine {
+    /// The scan before a call. It also ends the calls that this one shows to be over.
+    pub(super) fn save_before(
+        &self,
+        new: &Action,
+        footprint: Footprint,
+        start: Instant,
+        progress: &dyn Progress,
+    ) -> Result<(Action, Outcome)> {
+        let superseded = |old: &Action| {
+            old.session == new.session && old.watch.lane == new.watch.lane && old.status == Status::Running
+        };
+        let mut over = self.calls_in(std::slice::from_ref(&new.project), superseded)?;
+        over.retain(|old| old.seq < new.seq && (superseded(old) || is_overdue(old)));
+        let mut scopes = self.scopes(&footprint.watch, &footprint.doomed);
+        scopes.extend(over.iter().flat_map(|old| self.scopes(&old.watch, &[])));
+        self.observe(Look { scopes, start: Some(start), occasion: Occasion::Other, progress }, |seen| {
+            let outcome = close_unreported(seen, &over);
+            let mut action = Action { coverage: Coverage::Full, gaps: Vec::new(), ..new.clone() };
+            (action.before, action.watch) = (seen.tree, footprint.watch);
+            // The call's own time starts now, however long the saving took.
+            let saving = start.elapsed().as_millis() as Millis;
+            action.watch.until = action.watch.until.map(|until| until.saturating_add(saving));
+            footprint.gaps.into_iter().for_each(|gap| action.add_gap(gap));
+            gaps::note_before(&mut action, &seen.skipped);
+            self.store.journal.update_action(&action)?;
+            Ok((action, outcome))
+        })
+    }
+
+    /// The scan after a call whose end was reported.
+    pub(super) fn record_end(
+        &self,
+        ended: &Action,
+        ending: Ending,
+        progress: &dyn Progress,
+    ) -> Result<Outcome> {
+        let (scopes, occasion) = (self.scopes(&ended.watch, &[]), Occasion::End(&ended.id));
+        self.observe(Look { scopes, start: Some(Instant::now()), occasion, progress }, |seen| {
+            let Some(action) = seen.open.iter_mut().find(|action| action.id == ended.id) else {
+                return Ok(Outcome::default());
+            };
+            let status = match ending {
+                Ending::Background { task } => {
+                    action.watch.task = task;
+                    Status::Background
+                }
+                Ending::Interrupted => Status::Interrupted,
+                _ if action.watch.detaches && action.status != Status::Background => Status::Background,
+                Ending::Done => Status::Done,
+                Ending::Failed => Status::Failed,
+            };
+            if status == Status::Background {
+                let hours = if action.watch.task.is_some() { 24 } else { 1 };
+                (action.watch.until, action.watch.pid) = (Some(now() + hours * HOUR), None);
+            }
+            gaps::note_after(action, &seen.skipped);
+            close(action, status);
+            Ok(Outcome { notices: gaps::warning(action, &ended.gaps).into_iter().collect(), ask: None })
+        })
+    }
+
+    /// Brings the open calls of `projects` up to date, and closes those that are overdue or that
+    /// `has_ended` picks, wherever they ran. Costs nothing when none is open.
+    pub(crate) fn settle(
+        &self,
+        projects: &[RawPath],
+        occasion: Occasion,
+        has_ended: impl Fn(&Action) -> bool,
+    ) -> Result<Outcome> {
+        let mut open = self.calls_in(projects, &has_ended)?;
+        if let Occasion::Prompt = occasion {
+            open.retain(|action| {
+                has_ended(action) || is_overdue(action) || action.status == Status::Background
+            });
+        }
+        if open.is_empty() {
+            return Ok(Outcome::default());
+        }
+        let scopes = open.iter().flat_map(|action| self.scopes(&action.watch, &[])).collect();
+        open.retain(|action| has_ended(action) || is_overdue(action));
+        let look = Look { scopes, start: Some(Instant::now()), occasion, progress: &Silent };
+        self.observe(look, |seen| Ok(close_unreported(seen, &open)))
+    }
+
+    fn calls_in(&self, projects: &[RawPath], or: impl Fn(&Action) -> bool) -> Result<Vec<Action>> {
+        let projects: PathSet = projects.iter().collect();
+        let mut open = self.store.journal.open_actions()?;
+        open.retain(|action| {
+            action.kind == ActionKind::Tool && (projects.overlaps(&action.project) || or(action))
+        });
+        Ok(open)
+    }
+}
+
+fn close_unreported(seen: &mut Seen, over: &[Action]) -> Outcome {
+    let mut outcome = Outcome::default();
+    for action in &mut seen.open {
+        if let Some(old) = over.iter().find(|old| old.id == action.id) {
+            gaps::note_after(action, &seen.skipped);
+            close(
+                action,
+                if action.status == Status::Background { Status::Done } else { Status::Interrupted },
+            );
+            outcome.notices.extend(gaps::warning(action, &old.gaps));
+        }
+    }
+    outcome
+}
+
+fn close(action: &mut Action, status: Status) {
+    action.status = status;
+    if matches!(status, Status::Done | Status::Failed) {
+        // A glob can name thousands of paths. From here on they matter only where they widen the scan.
+        let roots: PathSet = action.watch.roots.iter().collect();
+        action.watch.claims.retain(|claim| !roots.covers(&claim.path));
+    }
+}
+
+/// Whether an open action must have ended, although nobody said so.
+pub(super) fn is_overdue(action: &Action) -> bool {
+    match action.watch.pid {
+        Some(pid) => !is_alive(pid),
+        None => action.watch.until.is_some_and(|until| now() > until),
+    }
+}
+
+fn is_alive(pid: u32) -> bool {
+    use rustix::process::{Pid, test_kill_process};
+    Pid::from_raw(pid as i32).is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}

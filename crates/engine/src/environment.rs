@@ -1,0 +1,46 @@
+//! What the engine knows of the process that it runs in.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub home: PathBuf,
+    /// `BACKSTEP_HOME`, or `~/.backstep`.
+    pub store: PathBuf,
+    pub vars: BTreeMap<OsString, OsString>,
+}
+
+impl Environment {
+    pub fn from_process() -> Result<Self> {
+        Self::from_vars(std::env::vars_os().collect())
+    }
+
+    pub fn from_vars(vars: BTreeMap<OsString, OsString>) -> Result<Self> {
+        let var =
+            |name: &str| vars.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let home = var("HOME")
+            .or_else(std::env::home_dir)
+            .ok_or_else(|| Error::Refused("there is no home folder; set HOME".into()))?;
+        let store = match var("BACKSTEP_HOME") {
+            Some(store) => crate::paths::expand_home(&store, &home),
+            None => home.join(".backstep"),
+        };
+        if store.is_relative() {
+            let advice = "hooks run in many folders, so set BACKSTEP_HOME or HOME to an absolute path";
+            return Err(Error::Refused(format!(
+                "the store's path, {}, is relative; {advice}",
+                store.display()
+            )));
+        }
+        Ok(Self { home, store, vars })
+    }
+
+    /// The variable's value, unless it is unset or empty.
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        self.vars.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+}

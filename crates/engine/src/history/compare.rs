@@ -1,0 +1,207 @@
+//! What changed: in an action or run, or between two moments.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use backstep_intent::secrets::redact;
+use backstep_model::git::RepoChange;
+use backstep_model::{Action, ActionKind, Change, Id, Node, What};
+use backstep_store::ActionFilter;
+use backstep_store::tree::{self, Difference, Finder};
+
+use super::moment::Moment;
+use crate::paths::{self, PathSet};
+use crate::report::{FileDiff, Happened, Thing, text};
+use crate::{Engine, Progress, Result};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Comparison {
+    /// What the newest run that changed something changed.
+    #[default]
+    LastRun,
+    /// What an action or run changed; for a snapshot, what has changed since.
+    Of(String),
+    /// From the moment of an id to the present.
+    Since(String),
+    Between(String, String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct DiffQuery {
+    pub comparison: Comparison,
+    pub cwd: PathBuf,
+    pub in_session: Option<String>,
+    pub paths: Vec<PathBuf>,
+    /// Compare what git had staged, instead of the files.
+    pub staged: bool,
+    /// Show secrets as they are.
+    pub reveal: bool,
+}
+
+impl Engine {
+    pub fn diff(&self, query: &DiffQuery, progress: &dyn Progress) -> Result<Vec<FileDiff>> {
+        let named: Vec<_> = query.paths.iter().map(|path| paths::resolve(&query.cwd.join(path))).collect();
+        let (from, to) = match &query.comparison {
+            Comparison::Between(from, to) => (from.clone(), Some(to)),
+            Comparison::Since(from) => (from.clone(), None),
+            one => {
+                let (id, actions) = self.actions_compared(one, query)?;
+                if actions.is_empty()
+                    || !query.staged && actions.iter().all(|action| action.kind != ActionKind::Snapshot)
+                {
+                    return self.render(self.changes_of(&actions, &named)?, query.reveal);
+                }
+                (id, None)
+            }
+        };
+        let from = self.moment(&from)?;
+        let to = match to {
+            Some(to) => self.moment(to)?,
+            None if query.staged => self.present(&from, &[self.git_dirs(&from)?.common], progress)?,
+            None => {
+                let paths: Vec<_> = self.versions(&from, &named)?.into_iter().map(|(path, _)| path).collect();
+                self.present(&from, &paths, progress)?
+            }
+        };
+        let changes = if query.staged {
+            self.staged_changes(&from, &to, &named)?
+        } else {
+            self.changes_between(&from, &to, &named)?
+        };
+        self.render(changes, query.reveal)
+    }
+
+    fn actions_compared(&self, comparison: &Comparison, query: &DiffQuery) -> Result<(String, Vec<Action>)> {
+        let (journal, here) = (&self.store.journal, self.here(&query.cwd)?);
+        self.refresh(&here.projects);
+        if let Comparison::Of(id) = comparison {
+            let key = Id(id.clone());
+            let actions = if journal.run(&key)?.is_some() {
+                journal.actions_of_run(&key)?
+            } else {
+                vec![self.action(&key)?]
+            };
+            return Ok((id.clone(), actions));
+        }
+        let filter = match &query.in_session {
+            Some(session) => ActionFilter { projects: None, session: Some(session.clone()) },
+            None => here.filter(),
+        };
+        for action in journal.actions(&filter) {
+            let action = action?;
+            if action.kind == ActionKind::Tool && action.undone_by.is_none() && action.matters() {
+                return Ok((action.run.0.clone(), journal.actions_of_run(&action.run)?));
+            }
+        }
+        Ok(Default::default())
+    }
+
+    /// Oldest first.
+    fn changes_of(&self, actions: &[Action], named: &[PathBuf]) -> Result<Vec<What>> {
+        let mut effects = Vec::new();
+        for action in actions {
+            for effect in self.store.journal.effects(&action.id)? {
+                if named.is_empty() {
+                    effects.push(effect);
+                    continue;
+                }
+                for path in paths::outermost(named.iter().cloned()) {
+                    effects.extend(self.narrowed(&effect, &path)?);
+                }
+            }
+        }
+        effects.sort_by_key(|effect| effect.seq);
+        Ok(effects.into_iter().map(|effect| effect.what).collect())
+    }
+
+    fn changes_between(&self, from: &Moment, to: &Moment, named: &[PathBuf]) -> Result<Vec<What>> {
+        let content = &self.store.content;
+        let unseen: PathSet = from.unseen.iter().chain(&to.unseen).collect();
+        let mut changes = Vec::new();
+        for (path, before) in self.versions(from, named)? {
+            let after = Finder::new(content).find(&to.tree, &path)?;
+            for difference in tree::diff(content, &path, &before, &after, &backstep_git::is_repository)? {
+                changes.push(match difference {
+                    Difference::Path(change) => What::File(change),
+                    Difference::Unit(change) => What::Git(self.git.describe(content, change)?),
+                });
+            }
+        }
+        changes.retain(|what| !unseen.covers(what.path()));
+        Ok(changes)
+    }
+
+    fn staged_changes(&self, from: &Moment, to: &Moment, named: &[PathBuf]) -> Result<Vec<What>> {
+        let (old, new, named): (_, _, PathSet) = (self.index(from)?, self.index(to)?, named.iter().collect());
+        let mut changes = Vec::new();
+        for path in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+            if old.get(path) != new.get(path) && (named.is_empty() || named.covers(path)) {
+                let node = |moment, entry: Option<_>| {
+                    entry.map_or(Ok(Node::Absent), |entry| self.staged_node(moment, entry))
+                };
+                let (before, after) = (node(from, old.get(path))?, node(to, new.get(path))?);
+                changes.push(What::File(Change {
+                    path: path.as_path().into(),
+                    before,
+                    after,
+                    rebuildable: false,
+                }));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// One diff for each path, from its first state to its last.
+    fn render(&self, changes: Vec<What>, reveal: bool) -> Result<Vec<FileDiff>> {
+        let mut net: BTreeMap<PathBuf, Change> = BTreeMap::new();
+        let mut repositories: Vec<RepoChange> = Vec::new();
+        for what in changes {
+            match what {
+                What::Git(change) => repositories.push(change),
+                What::File(change) => tree::expand(
+                    &self.store.content,
+                    change,
+                    &backstep_git::is_repository,
+                    &mut |difference| {
+                        let change = difference.into_change();
+                        let first = net.entry(change.path.to_path_buf()).or_insert_with(|| change.clone());
+                        first.after = change.after;
+                    },
+                )?,
+            }
+        }
+        let mut diffs = Vec::new();
+        // Nobody reads the diff of node_modules, so a rebuildable folder is one line.
+        let mut folded = PathSet::default();
+        for (path, change) in net {
+            let is_same = change.before.same_body(&change.after)
+                && change.before.meta().zip(change.after.meta()).is_none_or(|(a, b)| a.same_access(b));
+            if is_same || folded.covers(&path) {
+                continue;
+            }
+            let mut diff = self.patch(&change, reveal)?;
+            if diff.kind == Thing::Folder && !change.is_folder_metadata() {
+                diff.notes.push(self.holdings(&change));
+                if change.rebuildable
+                    || [&change.before, &change.after]
+                        .iter()
+                        .any(|node| node.as_dir().is_some_and(|dir| dir.rebuildable))
+                {
+                    folded.insert(path, ());
+                }
+            }
+            diffs.push(diff);
+        }
+        diffs.extend(repositories.into_iter().filter(|change| !change.summary.is_empty()).map(|change| {
+            FileDiff {
+                path: text(&change.dir),
+                kind: Thing::Git,
+                change: Happened::of(&change.before, &change.after),
+                patch: None,
+                notes: change.summary.iter().map(|item| redact(&item.text).into_owned()).collect(),
+                masked: false,
+            }
+        }));
+        Ok(diffs)
+    }
+}

@@ -1,0 +1,10 @@
+//! Reading history: the log, one entry, sessions, status and diffs.
+
+mod compare;
+mod log;
+mod moment;
+mod patch;
+mod status;
+
+pub use self::compare::{Comparison, DiffQuery};
+pub use self::log::LogQuery;

@@ -1,0 +1,99 @@
+//! One path's change as a unified diff, with secrets hidden.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use backstep_intent::secrets::{is_secret_file, mask_line, redact};
+use backstep_model::{Change, Node};
+use bytesize::ByteSize;
+use similar::{ChangeTag, TextDiff};
+
+use crate::report::{FileDiff, Happened, Thing, text};
+use crate::{Engine, Result};
+
+const MAX_TEXT: u64 = 4 << 20;
+/// After this the diff is still right, only longer than it need be.
+const TIME: Duration = Duration::from_secs(1);
+
+impl Engine {
+    pub(super) fn patch(&self, change: &Change, reveal: bool) -> Result<FileDiff> {
+        let Change { path, before, after, .. } = change;
+        let mut notes = Vec::new();
+        if let (true, Some(old), Some(new)) =
+            (std::mem::discriminant(before) == std::mem::discriminant(after), before.meta(), after.meta())
+        {
+            notes.extend((old.mode != new.mode).then(|| format!("mode {:o} → {:o}", old.mode, new.mode)));
+            notes.extend(
+                ((old.uid, old.gid) != (new.uid, new.gid))
+                    .then(|| format!("owner {}:{} → {}:{}", old.uid, old.gid, new.uid, new.gid)),
+            );
+            notes.extend((old.xattrs != new.xattrs).then(|| "extended attributes changed".to_owned()));
+        }
+        for (node, when) in [(before, "was"), (after, "is")] {
+            if let Node::Link(link) = node {
+                notes.push(format!("{when} a link to {}", link.target));
+            }
+        }
+        let secret = !reveal && is_secret_file(path);
+        let mut patch = None;
+        if !before.same_body(after) {
+            match (self.text_of(before)?, self.text_of(after)?) {
+                (Ok(old), Ok(new)) => {
+                    patch = Some(hunks(&old, &new, reveal, secret)).filter(|patch| !patch.is_empty())
+                }
+                (Err(why), _) | (_, Err(why)) => {
+                    let size = |node: &Node| ByteSize(node.as_file().map_or(0, |file| file.size));
+                    notes.push(format!("{why}, {} → {}", size(before), size(after)));
+                }
+            }
+        }
+        let masked = secret && patch.is_some();
+        Ok(FileDiff {
+            path: text(path),
+            kind: Thing::of(before, after),
+            change: Happened::of(before, after),
+            patch,
+            notes,
+            masked,
+        })
+    }
+
+    /// A file's text, or why it has none to show.
+    fn text_of(&self, node: &Node) -> Result<Result<String, String>> {
+        let Node::File(file) = node else { return Ok(Ok(String::new())) };
+        Ok(match file.content {
+            Err(why) => Err(why.to_string()),
+            Ok(_) if file.size > MAX_TEXT => Err("too large to show".into()),
+            Ok(hash) => match self.store.content.get(hash) {
+                Ok(bytes) if backstep_files::is_text(&bytes) => {
+                    Ok(String::from_utf8_lossy(&bytes).into_owned())
+                }
+                Ok(_) => Err("binary".into()),
+                Err(backstep_store::Error::Damaged(_)) => Err("damaged in the store".into()),
+                Err(other) => return Err(other.into()),
+            },
+        })
+    }
+}
+
+fn hunks(old: &str, new: &str, reveal: bool, secret: bool) -> String {
+    let diff = TextDiff::configure().timeout(TIME).diff_lines(old, new);
+    let mut patch = String::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        let _ = writeln!(patch, "{}", hunk.header());
+        for change in hunk.iter_changes() {
+            let sign = match change.tag() {
+                ChangeTag::Delete => '-',
+                ChangeTag::Insert => '+',
+                ChangeTag::Equal => ' ',
+            };
+            let line = change.value().strip_suffix('\n').unwrap_or(change.value());
+            let _ = writeln!(patch, "{sign}{}", if secret { mask_line(line) } else { line.to_owned() });
+            if change.missing_newline() {
+                patch.push_str("\\ No newline at end of file\n");
+            }
+        }
+    }
+    // Whole, since a private key runs over many lines.
+    if reveal { patch } else { redact(&patch).into_owned() }
+}

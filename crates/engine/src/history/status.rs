@@ -1,0 +1,41 @@
+//! The state of the store and of protection.
+
+use std::path::Path;
+
+use backstep_model::Coverage;
+
+use crate::report::{Limits, StatusReport, text};
+use crate::{Engine, Result};
+
+/// How far back to look for gaps, and how many to list.
+const RECENT: usize = 100;
+const LISTED: usize = 5;
+
+impl Engine {
+    pub fn status(&self, cwd: &Path) -> Result<StatusReport> {
+        let (here, counts) = (self.here(cwd)?, self.store.journal.counts()?);
+        let recent =
+            self.store.journal.actions(&here.filter()).take(RECENT).collect::<Result<Vec<_>, _>>()?;
+        let gaps = recent.iter().filter(|action| action.coverage != Coverage::Full).take(LISTED);
+        Ok(StatusReport {
+            version: env!("CARGO_PKG_VERSION"),
+            store: text(self.store.dir()),
+            format: backstep_store::FORMAT_VERSION,
+            store_bytes: self.store.size()?,
+            free_bytes: self.store.free_space()?,
+            paused: self.settings.paused,
+            project: text(&here.project),
+            sessions: counts.sessions,
+            runs: counts.runs,
+            actions: counts.actions,
+            limits: Limits {
+                hook_seconds: self.settings.hook_seconds,
+                destructive_seconds: self.settings.destructive_seconds,
+                min_free_bytes: u64::from(self.settings.min_free_mb) << 20,
+            },
+            gaps: gaps.map(|action| self.report(action, false, &[])).collect::<Result<_>>()?,
+            unfinished: self.unfinished()?,
+            problems: self.settings_problems.clone(),
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Which project a folder belongs to.
+
+use std::path::{Path, PathBuf};
+
+use backstep_model::RawPath;
+use backstep_store::ActionFilter;
+
+use crate::{Engine, Result, paths};
+
+/// Where a person's command was typed.
+pub(crate) struct Here {
+    pub project: PathBuf,
+    /// Every project whose history belongs here.
+    pub projects: Vec<RawPath>,
+}
+
+impl Here {
+    pub fn filter(&self) -> ActionFilter {
+        ActionFilter { projects: Some(self.projects.clone()), session: None }
+    }
+}
+
+impl Engine {
+    /// The home folder and those above it are never scanned whole.
+    pub(crate) fn is_too_wide(&self, folder: &Path) -> bool {
+        self.env.home.starts_with(folder)
+    }
+
+    pub(crate) fn repository_of(&self, folder: &Path) -> Option<backstep_git::Location> {
+        backstep_git::locate(folder).filter(|found| !self.is_too_wide(&found.root))
+    }
+
+    /// The repository root, else the folder itself.
+    pub(crate) fn project_of(&self, folder: &Path) -> PathBuf {
+        let folder = paths::resolve_fully(folder);
+        self.repository_of(&folder).map_or(folder, |found| found.root)
+    }
+
+    /// Like [`Self::project_of`], but a session that steps into a subfolder stays in its project.
+    pub(crate) fn project_within(&self, folder: &Path, started_in: Option<&Path>) -> PathBuf {
+        let own = self.project_of(folder);
+        started_in
+            .filter(|outer| own.starts_with(outer) && !self.is_too_wide(outer))
+            .map_or(own, Path::to_owned)
+    }
+
+    pub(crate) fn here(&self, cwd: &Path) -> Result<Here> {
+        let known = self.store.journal.projects()?;
+        let own = self.project_of(cwd);
+        let is_repository = self.repository_of(&own).is_some();
+        // A repository with history stands alone. Any other folder may be part of a project above it.
+        let stands_alone = is_repository && known.iter().any(|project| **project == *own);
+        let outer = known
+            .iter()
+            .filter(|project| !stands_alone && own.starts_with(project) && !self.is_too_wide(project))
+            .filter(|project| ***project != *own)
+            .max();
+        // A project that was deleted whole has to be undone from the folder above.
+        let deleted = known.iter().filter(|project| project.starts_with(&own) && !project.is_dir());
+        let mut projects: Vec<_> = outer.into_iter().chain(deleted).cloned().collect();
+        projects.push(own.clone().into());
+        let has_history = known.iter().any(|project| **project == *own);
+        let project =
+            outer.filter(|_| !is_repository && !has_history).map_or(own, |outer| outer.to_path_buf());
+        Ok(Here { project, projects })
+    }
+}

@@ -1,0 +1,217 @@
+//! `config.toml`, and the `BACKSTEP_*` variables that override it.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+use toml_edit::DocumentMut;
+
+use crate::{Environment, Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub paused: bool,
+    pub confirm_undo: bool,
+    pub hook_seconds: f64,
+    pub destructive_seconds: f64,
+    pub rebuildable_seconds: f64,
+    pub min_free_mb: u32,
+    pub rebuildable: Vec<String>,
+}
+
+const DESCRIPTIONS: &[(&str, &str)] = &[
+    ("paused", "Save nothing; `backstep pause` and `backstep resume` set this"),
+    ("confirm_undo", "The undo key shows its plan and asks first"),
+    ("hook_seconds", "The most that one hook may take"),
+    ("destructive_seconds", "The same, when a command is known to destroy what is being saved"),
+    ("rebuildable_seconds", "The part of a hook's time that rebuildable folders may use"),
+    ("min_free_mb", "Stop saving when the disk has less than this free"),
+    ("rebuildable", "Folders that are saved last, where git ignores them"),
+];
+
+const REBUILDABLE: &str = "node_modules bower_components target build dist out .venv venv __pycache__ .pytest_cache \
+    .mypy_cache .ruff_cache .tox .next .nuxt .svelte-kit .turbo .parcel-cache .cache .gradle .dart_tool Pods \
+    DerivedData coverage _build";
+const MAX_SECONDS: f64 = 86_400.0;
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            paused: false,
+            confirm_undo: true,
+            hook_seconds: 5.0,
+            destructive_seconds: 300.0,
+            rebuildable_seconds: 2.0,
+            min_free_mb: 1024,
+            rebuildable: REBUILDABLE.split_whitespace().map(Into::into).collect(),
+        }
+    }
+}
+
+/// One setting as `backstep config` shows it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub key: &'static str,
+    pub value: Value,
+    /// `default`, `config.toml`, or the name of a variable.
+    pub source: String,
+    pub description: &'static str,
+}
+
+impl Settings {
+    /// The settings in force, and what was ignored and why.
+    pub fn load(env: &Environment) -> (Self, Vec<String>) {
+        let (entries, problems) = list(env);
+        let table: Table = entries.into_iter().map(|entry| (entry.key.to_owned(), entry.value)).collect();
+        (table.try_into().unwrap_or_default(), problems)
+    }
+
+    pub(crate) fn times(&self) -> [Duration; 3] {
+        [self.hook_seconds, self.destructive_seconds, self.rebuildable_seconds].map(Duration::from_secs_f64)
+    }
+}
+
+pub fn list(env: &Environment) -> (Vec<Entry>, Vec<String>) {
+    let mut problems = Vec::new();
+    let defaults = Table::try_from(Settings::default()).unwrap_or_default();
+    let mut entries: Vec<_> = DESCRIPTIONS
+        .iter()
+        .filter_map(|&(key, description)| {
+            Some(Entry { key, value: defaults.get(key)?.clone(), source: "default".into(), description })
+        })
+        .collect();
+    let mut apply = |key: &str, value: Result<Value>, source: &str| -> Result<()> {
+        let (key, value) = (known_key(key)?, value?);
+        check(key, &value)?;
+        for entry in entries.iter_mut().filter(|entry| entry.key == key) {
+            (entry.value, entry.source) = (value.clone(), source.to_owned());
+        }
+        Ok(())
+    };
+    let file = read(env).and_then(|text| {
+        let parsed = toml::from_str::<std::collections::BTreeMap<toml::Spanned<String>, Value>>(&text);
+        Ok((parsed.map_err(|cause| unparsable(env, &text, cause.span(), cause.message()))?, text))
+    });
+    match file {
+        Ok((table, text)) => {
+            for (key, value) in table {
+                if let Err(cause) = apply(key.get_ref(), Ok(value), "config.toml") {
+                    problems.push(format!("{}: {cause}", place(env, &text, Some(key.span()))));
+                }
+            }
+        }
+        Err(cause) => problems.push(cause.to_string()),
+    }
+    for &(key, _) in DESCRIPTIONS {
+        let name = format!("BACKSTEP_{}", key.to_uppercase());
+        if let Some(Err(cause)) =
+            env.var(&name).map(|text| apply(key, parse(key, &text.to_string_lossy()), &name))
+        {
+            problems.push(format!("{name}: {cause}"));
+        }
+    }
+    (entries, problems)
+}
+
+/// Sets a key from the text that a person typed. The rest of the file, comments too, stays as it is.
+pub fn set(env: &Environment, key: &str, text: &str) -> Result<()> {
+    let key = known_key(key)?;
+    let value = parse(key, text)?;
+    check(key, &value)?;
+    let mut value: toml_edit::Value = value.to_string().parse().map_err(|_| wrong_value(key))?;
+    edit(env, |document| {
+        let spelling = spellings(document, key).pop().unwrap_or_else(|| key.to_owned());
+        if let Some(old) = document.get(&spelling).and_then(|item| item.as_value()) {
+            *value.decor_mut() = old.decor().clone();
+        }
+        document[&spelling] = toml_edit::Item::Value(value);
+    })
+}
+
+/// Puts one key back to its default, or all of them.
+pub fn reset(env: &Environment, key: Option<&str>) -> Result<()> {
+    let Some(key) = key.map(known_key).transpose()? else { return write(env, "") };
+    edit(env, |document| spellings(document, key).iter().for_each(|spelling| drop(document.remove(spelling))))
+}
+
+/// The key as Backstep spells it. Letter case and dashes are forgiven.
+pub fn known_key(key: &str) -> Result<&'static str> {
+    let keys = || DESCRIPTIONS.iter().map(|&(key, _)| key);
+    keys().find(|known| known.eq_ignore_ascii_case(&key.replace('-', "_"))).ok_or_else(|| {
+        Error::Usage(format!(
+            "there is no setting {key:?}; the settings are {}",
+            keys().collect::<Vec<_>>().join(", ")
+        ))
+    })
+}
+
+fn spellings(document: &DocumentMut, key: &str) -> Vec<String> {
+    let same = |spelling: &&str| known_key(spelling).is_ok_and(|known| known == key);
+    document.iter().map(|(spelling, _)| spelling).filter(same).map(Into::into).collect()
+}
+
+fn parse(key: &str, text: &str) -> Result<Value> {
+    let text = text.trim();
+    match (key, text.to_lowercase().as_str()) {
+        ("paused" | "confirm_undo", "1" | "true" | "yes" | "on") => Ok(true.into()),
+        ("paused" | "confirm_undo", "0" | "false" | "no" | "off") => Ok(false.into()),
+        ("rebuildable", _) if !text.starts_with('[') => {
+            Ok(text.split(',').map(str::trim).filter(|name| !name.is_empty()).collect::<Vec<_>>().into())
+        }
+        _ => text.parse().map_err(|_| wrong_value(key)),
+    }
+}
+
+fn check(key: &str, value: &Value) -> Result<()> {
+    let table = Table::from_iter([(key.to_owned(), value.clone())]);
+    let settings: Settings = table.try_into().map_err(|_| wrong_value(key))?;
+    let times = [settings.hook_seconds, settings.destructive_seconds, settings.rebuildable_seconds];
+    if times.iter().all(|time| (0.0..=MAX_SECONDS).contains(time)) { Ok(()) } else { Err(wrong_value(key)) }
+}
+
+fn wrong_value(key: &str) -> Error {
+    Error::Usage(match key {
+        "paused" | "confirm_undo" => format!("{key} must be true or false, without quotes"),
+        "rebuildable" => {
+            format!("{key} must be a list of folder names, such as [\"node_modules\", \"target\"]")
+        }
+        "min_free_mb" => format!("{key} must be a whole number, without quotes"),
+        _ => format!("{key} must be a number from 0 to {MAX_SECONDS}, without quotes"),
+    })
+}
+
+fn path(env: &Environment) -> PathBuf {
+    env.store.join("config.toml")
+}
+
+fn place(env: &Environment, text: &str, span: Option<std::ops::Range<usize>>) -> String {
+    let line = text.bytes().take(span.map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count() + 1;
+    format!("{}, line {line}", path(env).display())
+}
+
+fn unparsable(env: &Environment, text: &str, span: Option<std::ops::Range<usize>>, cause: &str) -> Error {
+    Error::Refused(format!("{}: {cause}; mend it, or run `backstep config reset`", place(env, text, span)))
+}
+
+fn read(env: &Environment) -> Result<String> {
+    match std::fs::read_to_string(path(env)) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
+        other => Ok(other.map_err(backstep_store::Error::io(&path(env)))?),
+    }
+}
+
+fn edit(env: &Environment, change: impl FnOnce(&mut DocumentMut)) -> Result<()> {
+    let text = read(env)?;
+    let mut document =
+        text.parse::<DocumentMut>().map_err(|cause| unparsable(env, &text, cause.span(), cause.message()))?;
+    change(&mut document);
+    write(env, &document.to_string())
+}
+
+fn write(env: &Environment, text: &str) -> Result<()> {
+    backstep_store::private::create_dir(&env.store)?;
+    Ok(backstep_store::private::replace(&crate::paths::resolve_fully(&path(env)), text.as_bytes())?)
+}

@@ -1,0 +1,164 @@
+//! Carrying a plan out. Its steps are journaled before the first is taken, so a crash loses nothing.
+
+use std::time::Duration;
+
+use backstep_files::{Applier, Priority, Scope};
+use backstep_model::git::GitStep;
+use backstep_model::{Claim, Hash, Id, OnConflict, RawPath, Status, Steps, Watch};
+use backstep_store::{Lock, Revert};
+use serde::{Deserialize, Serialize};
+
+use super::Request;
+use super::plan::Plan;
+use crate::capture::{Look, Occasion};
+use crate::progress::Meter;
+use crate::report::{PlanOutcome, PlanReport, Problem, text};
+use crate::{Engine, Error, Progress, Result};
+
+pub(super) const UNFINISHED: &str = "unfinished";
+pub(super) const LOCK: &str = "apply";
+
+/// The undo in hand. It is in the journal from before its first step until after its last.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Unfinished {
+    pub action: Id,
+    /// The [`Steps`], as JSON in the content store.
+    pub steps: Hash,
+    pub reverts: Vec<(Id, Option<Vec<RawPath>>)>,
+}
+
+impl Engine {
+    pub(super) fn lock_for_applying(&self) -> Result<Lock> {
+        let lock = self.store.lock(LOCK, Duration::from_secs(30))?;
+        lock.ok_or_else(|| {
+            Error::Refused("another undo is still running; try again when it has ended".into())
+        })
+    }
+
+    pub(super) fn carry_out(
+        &self,
+        lock: &Lock,
+        plan: Plan,
+        request: &Request,
+        report: &mut PlanReport,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let (journal, content) = (&self.store.journal, &self.store.content);
+        let steps = content
+            .put(&serde_json::to_vec(&plan.steps).map_err(|cause| Error::Refused(cause.to_string()))?)?;
+        content.commit()?;
+        let here = self.here(&request.cwd)?.project;
+        let unfinished = journal.write_durably(|| -> Result<_> {
+            let mut action = self.own_action(&plan.project, plan.kind, &request.via, &plan.summary)?;
+            let claim = |scope: &Scope| Claim {
+                path: scope.path.as_path().into(),
+                writes: true,
+                shallow: scope.shallow,
+                thorough: false,
+            };
+            action.watch =
+                Watch { claims: plan.scopes.iter().map(claim).collect(), exact: true, ..Watch::default() };
+            action.before = plan.present;
+            // Filed under the session whose work it takes back, so that the same session can redo it.
+            if let Some(session) =
+                request.in_session.as_ref().or(plan.actions.first().map(|(target, _)| &target.session))
+            {
+                action.session = session.clone();
+            }
+            let mut also: Vec<RawPath> =
+                plan.actions.iter().map(|(target, _)| target.project.clone()).collect();
+            // Once a deleted project is back, the folder above no longer stands in for it.
+            also.extend((!plan.project.exists() && plan.project.starts_with(&here)).then(|| here.into()));
+            journal.add_action(&mut action, &also)?;
+            let unfinished = Unfinished { action: action.id, steps, reverts: plan.reverts };
+            journal.set_state(UNFINISHED, Some(&unfinished))?;
+            Ok(unfinished)
+        })?;
+        report.id = Some(unfinished.action.0.clone());
+        report.failures = self.take_file_steps(lock, &unfinished.action, &plan.steps, false, progress);
+        report.failures.extend(self.take_git_steps(lock, &plan.steps));
+        self.conclude(unfinished, report.failures.is_empty(), progress)?;
+        let skipped = request.on_conflict != OnConflict::Force && !report.conflicts.is_empty();
+        let whole = !skipped
+            && report.failures.is_empty()
+            && report.uncertain.is_empty()
+            && report.gaps.iter().all(|gap| gap.harmless);
+        report.outcome = if whole { PlanOutcome::Done } else { PlanOutcome::Partial };
+        Ok(())
+    }
+
+    pub(super) fn take_file_steps(
+        &self,
+        _: &Lock,
+        action: &Id,
+        steps: &Steps,
+        resuming: bool,
+        progress: &dyn Progress,
+    ) -> Vec<Problem> {
+        let (meter, total) =
+            (Meter::new(progress), steps.files.iter().filter(|step| step.to.exists()).count() as u64);
+        let applier = Applier {
+            content: &self.store.content,
+            tag: &action.0,
+            lock_for: &backstep_git::lock_for,
+            resuming,
+            on_step: &|| meter.add(1, |done| crate::Status::Restoring { done, total }),
+        };
+        let failures = applier.apply(&steps.files).into_iter();
+        failures
+            .map(|failure| Problem { path: text(&failure.path), reason: failure.cause.to_string() })
+            .collect()
+    }
+
+    pub(super) fn take_git_steps(&self, _: &Lock, steps: &Steps) -> Vec<Problem> {
+        let take = |step: &GitStep| {
+            let (GitStep::Ref { dir, .. } | GitStep::Stash { dir, .. } | GitStep::Log { dir, .. }) = step;
+            self.git.apply(step).err().map(|cause| Problem { path: text(dir), reason: cause.to_string() })
+        };
+        steps.git.iter().filter_map(take).collect()
+    }
+
+    /// Records what the steps did, as for any action. If some failed, the targets stay open to another try.
+    pub(super) fn conclude(
+        &self,
+        unfinished: Unfinished,
+        succeeded: bool,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let journal = &self.store.journal;
+        let id = &unfinished.action;
+        let look = Look {
+            scopes: own_scopes(&self.action(id)?.watch),
+            start: None,
+            occasion: Occasion::End(id),
+            progress,
+        };
+        self.observe(look, |seen| {
+            // Written here, since what follows changes the same rows.
+            for mut action in seen.open.drain(..) {
+                if action.id == *id {
+                    action.status = if succeeded { Status::Done } else { Status::Failed };
+                }
+                journal.update_action(&action)?;
+            }
+            for (target, paths) in unfinished.reverts {
+                let paths = if succeeded { paths } else { Some(Vec::new()) };
+                if paths.is_none() {
+                    self.mark_undone(&target, id)?;
+                }
+                journal.add_revert(&Revert { action: id.clone(), target, paths })?;
+            }
+            Ok(journal.set_state::<Unfinished>(UNFINISHED, None)?)
+        })
+    }
+}
+
+pub(super) fn own_scopes(watch: &Watch) -> Vec<Scope> {
+    let scope = |claim: &Claim| Scope {
+        path: claim.path.to_path_buf(),
+        priority: Priority::Doomed,
+        thorough: true,
+        shallow: claim.shallow,
+    };
+    watch.claims.iter().map(scope).collect()
+}

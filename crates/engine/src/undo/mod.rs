@@ -1,0 +1,111 @@
+//! Undo, redo and restore. All three choose some changes, plan their reversal against the present,
+//! and apply that plan as an action of its own. A redo is the undo of an undo.
+
+mod apply;
+mod describe;
+mod plan;
+mod recover;
+mod restore;
+mod select;
+mod standing;
+
+use std::path::PathBuf;
+
+use backstep_model::OnConflict;
+
+use self::plan::Plan;
+use crate::report::{PlanOutcome, PlanReport};
+use crate::{Engine, Error, Progress, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The newest runs that changed something and are not undone.
+    Last(usize),
+    /// An action, or a run.
+    Id(String),
+    Run(String),
+    Session(String),
+    /// The newest undo.
+    Redo,
+    /// Paths as they were at a snapshot, or before an action or run.
+    Restore {
+        id: String,
+        staged: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub target: Target,
+    pub cwd: PathBuf,
+    pub via: String,
+    /// Look only at this session's work, in whatever project.
+    pub in_session: Option<String>,
+    /// Only these paths, relative to `cwd`.
+    pub only: Vec<PathBuf>,
+    /// Merge around the session's later actions instead of taking them along.
+    pub keep_later: bool,
+    pub include_uncertain: bool,
+    pub on_conflict: OnConflict,
+}
+
+impl Request {
+    pub fn new(target: Target, cwd: PathBuf, via: &str) -> Self {
+        Self {
+            target,
+            cwd,
+            via: via.to_owned(),
+            in_session: None,
+            only: Vec::new(),
+            keep_later: false,
+            include_uncertain: false,
+            on_conflict: OnConflict::Stop,
+        }
+    }
+}
+
+impl Engine {
+    /// What [`Self::apply`] would do. Nothing outside the store is changed.
+    pub fn plan(&self, request: &Request, progress: &dyn Progress) -> Result<PlanReport> {
+        self.refuse_if_unfinished()?;
+        self.describe(&self.make_plan(request, progress)?, request.on_conflict)
+    }
+
+    /// Plans afresh and applies. With `expect`, the token of a plan that was shown, it refuses to
+    /// take back anything else.
+    pub fn apply(
+        &self,
+        request: &Request,
+        expect: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<PlanReport> {
+        let lock = self.lock_for_applying()?;
+        if let Some(id) = self.journaled_undo()? {
+            return Err(Error::Unfinished(id));
+        }
+        let plan = self.make_plan(request, progress)?;
+        let mut report = self.describe(&plan, request.on_conflict)?;
+        if expect.is_some_and(|token| token != report.token) {
+            return Err(Error::Refused(
+                "the history has moved on since that plan was shown; look at the plan again".into(),
+            ));
+        }
+        match report.outcome {
+            PlanOutcome::Ready => self.carry_out(&lock, plan, request, &mut report, progress)?,
+            // There is nothing to write, but the next undo should go on to the run before.
+            PlanOutcome::Nothing if plan.reverts.iter().any(|(_, paths)| paths.is_none()) => {
+                self.carry_out(&lock, plan, request, &mut report, progress)?;
+                report.outcome = PlanOutcome::Nothing;
+            }
+            _ => {}
+        }
+        Ok(report)
+    }
+
+    fn make_plan(&self, request: &Request, progress: &dyn Progress) -> Result<Plan> {
+        match &request.target {
+            Target::Restore { id, staged } => self.plan_restore(id, *staged, request, progress),
+            _ => self.plan_undo(self.select(request)?, request, progress),
+        }
+    }
+}

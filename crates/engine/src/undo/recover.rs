@@ -1,0 +1,93 @@
+//! Finishing or reversing an undo that a crash cut short.
+
+use std::time::Duration;
+
+use backstep_model::git::GitStep;
+use backstep_model::{FileStep, OnConflict, Steps};
+
+use super::apply::{LOCK, UNFINISHED, Unfinished, own_scopes};
+use super::plan::Plan;
+use crate::capture::{Look, Occasion};
+use crate::report::{PlanOutcome, PlanReport};
+use crate::{Engine, Error, Progress, Result};
+
+impl Engine {
+    /// The id of an undo that was cut short, as opposed to one that is still running.
+    pub fn unfinished(&self) -> Result<Option<String>> {
+        if self.journaled_undo()?.is_none() {
+            return Ok(None);
+        }
+        match self.store.lock(LOCK, Duration::ZERO)? {
+            Some(_nobody_is_applying) => self.journaled_undo(),
+            None => Ok(None),
+        }
+    }
+
+    /// Takes the remaining steps of the unfinished undo.
+    pub fn resume(&self, progress: &dyn Progress) -> Result<PlanReport> {
+        self.recover(true, progress)
+    }
+
+    /// Reverses the steps that the unfinished undo had taken.
+    pub fn abort(&self, progress: &dyn Progress) -> Result<PlanReport> {
+        self.recover(false, progress)
+    }
+
+    pub(super) fn journaled_undo(&self) -> Result<Option<String>> {
+        Ok(self.store.journal.state::<Unfinished>(UNFINISHED)?.map(|unfinished| unfinished.action.0))
+    }
+
+    pub(super) fn refuse_if_unfinished(&self) -> Result<()> {
+        self.unfinished()?.map_or(Ok(()), |id| Err(Error::Unfinished(id)))
+    }
+
+    fn recover(&self, forwards: bool, progress: &dyn Progress) -> Result<PlanReport> {
+        let lock = self.lock_for_applying()?;
+        let Some(mut unfinished) = self.store.journal.state::<Unfinished>(UNFINISHED)? else {
+            return Err(Error::Refused("no undo is unfinished".into()));
+        };
+        let action = self.action(&unfinished.action)?;
+        let mut plan =
+            Plan::new(action.kind, action.project.to_path_buf(), action.summary.clone(), &action.id.0);
+        let saved =
+            self.store.content.get(unfinished.steps).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let Some(steps): Option<Steps> = saved else {
+            // Without this, one damaged record would block every later undo.
+            self.conclude(unfinished, false, progress)?;
+            return Err(Error::Refused(
+                "the unfinished undo's steps are damaged, so it was closed; run the undo again".into(),
+            ));
+        };
+        // Whatever the crash left, or a person did since, is saved before it can be overwritten.
+        self.observe(
+            Look { scopes: own_scopes(&action.watch), start: None, occasion: Occasion::Other, progress },
+            |_| Ok(()),
+        )?;
+
+        let mut failures = Vec::new();
+        if forwards {
+            plan.steps = steps;
+            failures.extend(self.take_file_steps(&lock, &action.id, &plan.steps, true, progress));
+            failures.extend(self.take_git_steps(&lock, &plan.steps));
+        } else {
+            plan.steps.files = steps.files.into_iter().map(FileStep::reversed).collect();
+            plan.steps.git = steps.git.into_iter().rev().map(GitStep::reversed).collect();
+            failures.extend(self.take_git_steps(&lock, &plan.steps));
+            failures.extend(self.take_file_steps(&lock, &action.id, &plan.steps, true, progress));
+            unfinished.reverts.clear();
+        }
+        self.conclude(unfinished, forwards && failures.is_empty(), progress)?;
+        if !forwards && failures.is_empty() {
+            // It has taken itself back, so there is nothing in it for a redo.
+            self.store.journal.write(|| self.mark_undone(&action.id, &action.id))?;
+        }
+        let outcome = if failures.is_empty() { PlanOutcome::Done } else { PlanOutcome::Partial };
+        Ok(PlanReport {
+            outcome,
+            id: Some(action.id.0),
+            reason: None,
+            failures,
+            ..self.describe(&plan, OnConflict::Stop)?
+        })
+    }
+}

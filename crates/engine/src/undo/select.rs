@@ -1,0 +1,174 @@
+//! Choosing the actions that a request means.
+
+use std::path::PathBuf;
+
+use backstep_model::{Action, ActionKind, Effect, Id, What};
+use backstep_store::ActionFilter;
+
+use super::{Request, Target};
+use crate::capture::Occasion;
+use crate::paths::{self, PathSet};
+use crate::project::Here;
+use crate::{Engine, Error, Result};
+
+pub struct Selection {
+    pub here: Here,
+    /// Newest first.
+    pub chosen: Vec<Chosen>,
+    /// Absolute. Empty for everything.
+    pub only: Vec<PathBuf>,
+}
+
+pub struct Chosen {
+    pub action: Action,
+    pub effects: Vec<Effect>,
+    pub taken_along: bool,
+}
+
+fn stands(action: &Action) -> bool {
+    action.kind == ActionKind::Tool && action.undone_by.is_none() && action.matters()
+}
+
+impl Engine {
+    pub(crate) fn select(&self, request: &Request) -> Result<Selection> {
+        let here = self.here(&request.cwd)?;
+        let filter = match &request.in_session {
+            Some(session) => ActionFilter { projects: None, session: Some(session.clone()) },
+            None => here.filter(),
+        };
+        // A call that failed or was stopped reports no end, so its effects may not be recorded yet.
+        let mut projects = here.projects.clone();
+        let open = self.store.journal.open_actions()?.into_iter();
+        let is_meant = |action: &Action| match &request.target {
+            Target::Id(id) | Target::Run(id) => action.id.0 == *id || action.run.0 == *id,
+            Target::Session(id) => action.session.starts_with(id),
+            _ => request.in_session.as_ref() == Some(&action.session),
+        };
+        projects.extend(open.filter(is_meant).map(|action| action.project));
+        self.settle(&projects, Occasion::Other, |_| false)?;
+
+        let actions = match &request.target {
+            Target::Last(runs) => self.last_runs(&filter, *runs)?,
+            Target::Id(id) => match self.store.journal.action(&Id(id.clone()))? {
+                Some(action) => vec![action],
+                None => self.run_named(id)?,
+            },
+            Target::Run(id) => self.run_named(id)?,
+            Target::Session(id) => {
+                let filter = ActionFilter { projects: None, session: Some(self.session_named(id)?) };
+                let all = self.store.journal.actions(&filter).collect::<Result<Vec<_>, _>>()?;
+                all.into_iter().filter(stands).collect()
+            }
+            Target::Redo | Target::Restore { .. } => self.newest_undo(&filter)?.into_iter().collect(),
+        };
+        if let Some(snapshot) = actions.iter().find(|action| action.kind == ActionKind::Snapshot) {
+            return Err(Error::Usage(format!(
+                "{0} is a snapshot; go back to it with `backstep restore {0}`",
+                snapshot.id
+            )));
+        }
+        let only: Vec<_> = request.only.iter().map(|path| paths::resolve(&request.cwd.join(path))).collect();
+        let mut chosen =
+            actions.into_iter().map(|action| self.choose(action, false)).collect::<Result<Vec<_>>>()?;
+        if !request.keep_later {
+            self.take_along(&mut chosen, &only.iter().collect())?;
+        }
+        chosen.sort_by_key(|chosen| -chosen.action.seq);
+        Ok(Selection { here, chosen, only })
+    }
+
+    /// A session by its id, or by the start of it.
+    pub(crate) fn session_named(&self, prefix: &str) -> Result<String> {
+        match self.store.journal.sessions_starting(prefix)?.as_slice() {
+            [id] if !prefix.is_empty() => Ok(id.clone()),
+            [_, _, ..] => {
+                Err(Error::Usage(format!("several sessions start with {prefix:?}; give more of the id")))
+            }
+            _ => Err(Error::Refused(format!(
+                "there is no session {prefix:?}; `backstep sessions --all` lists them"
+            ))),
+        }
+    }
+
+    fn choose(&self, action: Action, taken_along: bool) -> Result<Chosen> {
+        Ok(Chosen { effects: self.store.journal.effects(&action.id)?, action, taken_along })
+    }
+
+    fn last_runs(&self, filter: &ActionFilter, wanted: usize) -> Result<Vec<Action>> {
+        let (mut runs, mut actions) = (Vec::new(), Vec::new());
+        let mut newest_first = self.store.journal.actions(filter);
+        while runs.len() < wanted {
+            let Some(action) = newest_first.next().transpose()? else { break };
+            if stands(&action) && !runs.contains(&action.run) {
+                actions.extend(self.store.journal.actions_of_run(&action.run)?.into_iter().filter(stands));
+                runs.push(action.run);
+            }
+        }
+        Ok(actions)
+    }
+
+    fn run_named(&self, id: &str) -> Result<Vec<Action>> {
+        let id = Id(id.to_owned());
+        let run = match self.store.journal.run(&id)? {
+            Some(run) => run.id,
+            None => self.action(&id)?.run,
+        };
+        let mut actions = self.store.journal.actions_of_run(&run)?;
+        actions.retain(|action| action.matters() || action.kind == ActionKind::Snapshot);
+        Ok(actions)
+    }
+
+    fn newest_undo(&self, filter: &ActionFilter) -> Result<Option<Action>> {
+        for action in self.store.journal.actions(filter) {
+            let action = action?;
+            if action.kind == ActionKind::Undo && action.undone_by.is_none() && !action.tally.is_empty() {
+                return Ok(Some(action));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Adds the later actions of the same session that built on a chosen one, and those that built on them.
+    fn take_along(&self, chosen: &mut Vec<Chosen>, only: &PathSet) -> Result<()> {
+        let is_base = |chosen: &&Chosen| stands(&chosen.action);
+        let mut sessions: Vec<_> =
+            chosen.iter().filter(is_base).map(|chosen| chosen.action.session.clone()).collect();
+        sessions.sort();
+        sessions.dedup();
+        for session in sessions {
+            let own = chosen.iter().filter(is_base).filter(|chosen| chosen.action.session == session);
+            let asked: std::collections::BTreeSet<_> = own.map(|chosen| chosen.action.seq).collect();
+            let filter = ActionFilter { projects: None, session: Some(session) };
+            let is_recent = |action: &Result<Action, _>| {
+                action.as_ref().map_or(true, |action| asked.first() <= Some(&action.seq))
+            };
+            let since =
+                self.store.journal.actions(&filter).take_while(is_recent).collect::<Result<Vec<_>, _>>()?;
+            let mut built = PathSet::default();
+            for action in since.into_iter().rev().filter(stands) {
+                let later = self.choose(action, true)?;
+                let mut keys = keys(&later.effects);
+                keys.retain(|key| only.is_empty() || only.overlaps(key));
+                let was_asked = asked.contains(&later.action.seq);
+                if was_asked || keys.iter().any(|key| built.overlaps(key)) {
+                    keys.into_iter().for_each(|key| built.insert(key, ()));
+                    chosen.extend((!was_asked).then_some(later));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What a later action could build on. Caches and folder metadata would tie everything together.
+fn keys(effects: &[Effect]) -> Vec<PathBuf> {
+    let mut keys = Vec::new();
+    for effect in effects.iter().filter(|effect| effect.doubt.is_none()) {
+        match &effect.what {
+            What::File(change) if change.rebuildable || change.is_folder_metadata() => {}
+            What::File(change) => keys.push(change.path.to_path_buf()),
+            What::Git(change) => keys.extend(change.summary.iter().map(|item| change.dir.join(&item.key))),
+        }
+    }
+    keys
+}

@@ -1,0 +1,68 @@
+//! Comparing what is on disk with what a step expects.
+
+use std::cell::OnceCell;
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+
+use backstep_model::{Hash, Node};
+
+use crate::disk::{Folder, Kind, Stat};
+
+pub fn changed_meanwhile() -> io::Error {
+    io::Error::other("it changed after the plan was made, so it is left as it is")
+}
+
+/// One look at a path.
+pub struct Found<'a> {
+    folder: &'a Folder,
+    name: &'a OsStr,
+    pub stat: Option<Stat>,
+    hash: OnceCell<Hash>,
+}
+
+impl<'a> Found<'a> {
+    pub fn at(folder: &'a Folder, name: &'a OsStr) -> io::Result<Self> {
+        Ok(Self { folder, name, stat: folder.stat(name)?, hash: OnceCell::new() })
+    }
+
+    pub fn has_body(&self, node: &Node) -> io::Result<bool> {
+        let Some(stat) = &self.stat else { return Ok(*node == Node::Absent) };
+        Ok(match (stat.kind, node) {
+            (Kind::Dir, Node::Dir(_)) => true,
+            (Kind::Link, Node::Link(link)) => self.folder.read_link(self.name)? == link.target,
+            (Kind::File, Node::File(file)) if stat.size != file.size => false,
+            (Kind::File, Node::File(file)) => match file.content {
+                _ if stat.matches(file) && !file.stamp.racy => true,
+                Ok(hash) => match self.hash() {
+                    // Shut with chmod. The scan vouched for its bytes on the same grounds.
+                    Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {
+                        self.has_inode_of(node) && stat.meta.mtime == file.meta.mtime
+                    }
+                    other => other? == hash,
+                },
+                Err(_) => false,
+            },
+            _ => false,
+        })
+    }
+
+    pub fn has_inode_of(&self, node: &Node) -> bool {
+        self.stat
+            .as_ref()
+            .zip(node.as_file())
+            .is_some_and(|(stat, file)| stat.stamp.inode == file.stamp.inode)
+    }
+
+    /// The last check before a swap. What stays open is the moment between this and the next call.
+    pub fn confirm(&self) -> io::Result<()> {
+        if self.folder.stat(self.name)? == self.stat { Ok(()) } else { Err(changed_meanwhile()) }
+    }
+
+    fn hash(&self) -> io::Result<Hash> {
+        if let Some(&hash) = self.hash.get() {
+            return Ok(hash);
+        }
+        let hash = blake3::Hasher::new().update_reader(self.folder.read(self.name)?)?.finalize().into();
+        Ok(*self.hash.get_or_init(|| hash))
+    }
+}

@@ -1,0 +1,179 @@
+//! Applying steps to the disk. Every step checks its path first and may be run twice, so a plan cut
+//! short by a crash is finished, or reversed, by running it again.
+
+mod check;
+mod write;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use backstep_model::{FileStep, Node};
+use backstep_store::Content;
+
+use self::check::{Found, changed_meanwhile};
+use crate::disk::{self, Folder, Kind};
+
+/// With more steps than this, the file system is flushed once instead of each file.
+const FEW: usize = 64;
+
+pub struct Failure {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+pub struct Applier<'a> {
+    pub content: &'a Content,
+    /// Names the temporary files, so that a second run finds what the first left behind.
+    pub tag: &'a str,
+    /// The lock file that other programs expect to be held while a path is replaced.
+    pub lock_for: &'a dyn Fn(&Path) -> Option<PathBuf>,
+    /// An earlier run was cut short, and may have left a file half written in place.
+    pub resuming: bool,
+    pub on_step: &'a dyn Fn(),
+}
+
+/// The folder of the step in hand.
+#[derive(Default)]
+struct Cursor {
+    open: Option<(PathBuf, Rc<Folder>)>,
+    /// Folders made writable for the time being, with their own modes.
+    unlocked: BTreeMap<PathBuf, u32>,
+}
+
+/// A step, and where it happens.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    step: &'a FileStep,
+    folder: &'a Folder,
+    name: &'a OsStr,
+    temporary: &'a OsStr,
+    sync: bool,
+}
+
+impl Applier<'_> {
+    /// `steps` are sorted by path. A step that fails leaves its path as it was, and the rest go on.
+    pub fn apply(&self, steps: &[FileStep]) -> Vec<Failure> {
+        let (mut cursor, mut failures) = (Cursor::default(), BTreeMap::new());
+        let temporary = disk::temporary_name(self.tag);
+        let mut each = |cursor: &mut Cursor, step: &FileStep, work: fn(&Self, Site) -> io::Result<()>| {
+            if failures.contains_key(&*step.path) {
+                return;
+            }
+            let result = split(&step.path).and_then(|(parent, name)| match cursor.enter(parent) {
+                Ok(folder) => {
+                    let temporary = temporary.as_ref();
+                    if self.resuming {
+                        let _ = folder.remove(temporary, Kind::File);
+                    }
+                    work(self, Site { step, folder: &folder, name, temporary, sync: steps.len() <= FEW })
+                }
+                Err(cause) if !step.to.exists() && is_missing(&cause) => Ok(()),
+                Err(cause) => Err(cause),
+            });
+            if let Err(cause) = result {
+                failures.insert(step.path.to_path_buf(), cause);
+            }
+        };
+        let is_dir = |node: &Node| node.as_dir().is_some();
+        for step in
+            steps.iter().rev().filter(|step| !step.to.exists() || is_dir(&step.from) != is_dir(&step.to))
+        {
+            each(&mut cursor, step, Self::remove);
+        }
+        cursor.open = None;
+        // A hard link needs its source to be back first.
+        let (links, others): (Vec<_>, Vec<_>) =
+            steps.iter().filter(|step| step.to.exists()).partition(|step| step.link_to.is_some());
+        for step in others.into_iter().chain(links) {
+            each(&mut cursor, step, Self::create);
+            (self.on_step)();
+        }
+        // Last, since a folder's final mode may forbid writing in it, and each write moves its time.
+        for step in steps.iter().rev().filter(|step| is_dir(&step.to)) {
+            cursor.unlocked.remove(&*step.path);
+            each(&mut cursor, step, Self::set_meta);
+        }
+        if let (true, Some((_, folder))) = (steps.len() > FEW, &cursor.open) {
+            let _ = folder.sync_volume();
+        }
+        cursor.relock();
+        failures.into_iter().map(|(path, cause)| Failure { path, cause }).collect()
+    }
+
+    fn remove(&self, at: Site) -> io::Result<()> {
+        let found = Found::at(at.folder, at.name)?;
+        match &found.stat {
+            None => Ok(()),
+            Some(_) if found.has_body(&at.step.to)? => Ok(()),
+            Some(stat) if found.has_body(&at.step.from)? => {
+                self.keep_safe(at)?;
+                found.confirm()?;
+                at.folder.remove(at.name, stat.kind)
+            }
+            Some(_) => Err(changed_meanwhile()),
+        }
+    }
+
+    fn create(&self, at: Site) -> io::Result<()> {
+        let FileStep { from, to, in_place, .. } = at.step;
+        let found = Found::at(at.folder, at.name)?;
+        if found.has_body(to)? {
+            return if to.as_dir().is_some() { Ok(()) } else { self.set_meta(at) };
+        }
+        let was_removed = found.stat.is_none() && from.as_dir().is_some() != to.as_dir().is_some();
+        let half_written = self.resuming && *in_place && found.has_inode_of(from);
+        if !half_written && !was_removed {
+            if !found.has_body(from)? {
+                return Err(changed_meanwhile());
+            }
+            self.keep_safe(at)?;
+        }
+        match to {
+            Node::Dir(_) => at.folder.create_dir(at.name),
+            Node::File(file) if *in_place && found.stat.is_some() => self.write_in_place(at, file, &found),
+            _ => self.swap_in(at, &found),
+        }
+    }
+}
+
+impl Cursor {
+    fn enter(&mut self, path: &Path) -> io::Result<Rc<Folder>> {
+        if let Some((_, folder)) = self.open.as_ref().filter(|(open, _)| open == path) {
+            return Ok(folder.clone());
+        }
+        let folder = Rc::new(Folder::open(path)?);
+        let mode = disk::stat_of(folder.handle())?.meta.mode;
+        if mode & 0o300 != 0o300 && set_mode(path, mode | 0o700).is_ok() {
+            self.unlocked.insert(path.to_owned(), mode);
+        }
+        self.open = Some((path.to_owned(), folder.clone()));
+        Ok(folder)
+    }
+
+    fn relock(self) {
+        for (path, mode) in self.unlocked.into_iter().rev() {
+            // It may be one of those that the plan removed.
+            let _ = set_mode(&path, mode);
+        }
+    }
+}
+
+fn set_mode(folder: &Path, mode: u32) -> io::Result<()> {
+    let (parent, name) = split(folder)?;
+    let parent = Folder::open(parent)?;
+    match parent.stat(name)? {
+        Some(stat) if stat.kind == Kind::Dir => parent.set_mode(name, mode),
+        _ => Err(changed_meanwhile()),
+    }
+}
+
+fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
+    path.parent().zip(path.file_name()).ok_or_else(|| ErrorKind::InvalidInput.into())
+}
+
+fn is_missing(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}

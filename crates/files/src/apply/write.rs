@@ -1,0 +1,143 @@
+//! Putting saved contents and metadata in place.
+
+use std::fs;
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+
+use backstep_model::{File, Hash, Node};
+use backstep_store::Error;
+
+use super::check::{Found, changed_meanwhile};
+use super::{Applier, Site, split};
+use crate::disk::{self, Folder, Kind};
+
+impl Applier<'_> {
+    /// Proves that what is about to be overwritten can be read back, and saves it again if it cannot.
+    pub(super) fn keep_safe(&self, at: Site) -> io::Result<()> {
+        let Node::File(file) = &at.step.from else { return Ok(()) };
+        if !self.content.is_sound(saved(file)?).map_err(plain)? {
+            self.content.put_stream(at.folder.read(at.name)?, |_| true).map_err(plain)?;
+            self.content.commit().map_err(plain)?;
+            self.content.copy_to(saved(file)?, &mut io::sink()).map_err(plain)?;
+        }
+        Ok(())
+    }
+
+    /// Writes beside the path, then renames, so that the path is never seen half written.
+    pub(super) fn swap_in(&self, at: Site, found: &Found) -> io::Result<()> {
+        let result = self.write_temporary(at).and_then(|()| self.rename(at, found));
+        if result.is_err() {
+            let _ = at.folder.remove(at.temporary, Kind::File);
+        }
+        result
+    }
+
+    fn write_temporary(&self, at: Site) -> io::Result<()> {
+        match &at.step.to {
+            Node::Link(link) => {
+                at.folder.create_link(at.temporary, &link.target)?;
+                at.folder.set_link_meta(at.temporary, &link.meta)
+            }
+            // Where linking fails, a copy still brings the bytes back.
+            Node::File(_) if self.hard_link(at).unwrap_or(false) => Ok(()),
+            Node::File(file) => self.fill(at, &at.folder.create_file(at.temporary)?, file),
+            _ => Err(ErrorKind::InvalidInput.into()),
+        }
+    }
+
+    fn hard_link(&self, at: Site) -> io::Result<bool> {
+        let Some(source) = &at.step.link_to else { return Ok(false) };
+        let (folder, name) = split(source)?;
+        let folder = Folder::open(folder)?;
+        let same = Found::at(&folder, name)?.has_body(&at.step.to)?;
+        Ok(same && at.folder.hard_link(at.temporary, &folder, name).is_ok())
+    }
+
+    fn rename(&self, at: Site, found: &Found) -> io::Result<()> {
+        let lock = (self.lock_for)(&at.step.path);
+        let Some(lock) = lock.as_ref().and_then(|lock| lock.file_name()) else {
+            found.confirm()?;
+            return match found.stat {
+                Some(_) => at.folder.replace(at.temporary, at.name),
+                None => at.folder.place(at.temporary, at.name),
+            };
+        };
+        // Git's way: whoever makes the lock file may rename it over the real one.
+        at.folder.place(at.temporary, lock).map_err(|cause| match cause.kind() {
+            ErrorKind::AlreadyExists => io::Error::other(format!(
+                "{} exists; if no git command is running, delete it",
+                lock.display()
+            )),
+            _ => cause,
+        })?;
+        found.confirm().and_then(|()| at.folder.replace(lock, at.name)).inspect_err(|_| {
+            let _ = at.folder.remove(lock, Kind::File);
+        })
+    }
+
+    pub(super) fn write_in_place(&self, at: Site, file: &File, found: &Found) -> io::Result<()> {
+        self.content.copy_to(saved(file)?, &mut io::sink()).map_err(plain)?;
+        found.confirm()?;
+        open_up(at, 0o200)?;
+        self.fill(at, &at.folder.overwrite(at.name)?, file)
+    }
+
+    fn fill(&self, at: Site, target: &fs::File, file: &File) -> io::Result<()> {
+        self.content.copy_to(saved(file)?, &mut Sparse(target)).map_err(plain)?;
+        target.set_len(file.size)?;
+        disk::set_meta(target, &file.meta)?;
+        if at.sync { target.sync_data() } else { Ok(()) }
+    }
+
+    pub(super) fn set_meta(&self, at: Site) -> io::Result<()> {
+        match &at.step.to {
+            Node::Link(link) => at.folder.set_link_meta(at.name, &link.meta),
+            Node::File(file) => {
+                open_up(at, 0o600)?;
+                disk::set_meta(&at.folder.read(at.name)?, &file.meta)
+            }
+            Node::Dir(dir) => {
+                open_up(at, 0o700)?;
+                disk::set_meta(at.folder.enter(at.name)?.handle(), &dir.meta)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Gives the owner the rights that the next call needs. The final mode is set afterwards.
+fn open_up(at: Site, rights: u32) -> io::Result<()> {
+    match at.folder.stat(at.name)? {
+        Some(stat) if !matches!(stat.kind, Kind::File | Kind::Dir) => Err(changed_meanwhile()),
+        Some(stat) if stat.meta.mode & rights != rights => {
+            at.folder.set_mode(at.name, stat.meta.mode | rights)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn saved(file: &File) -> io::Result<Hash> {
+    file.content.map_err(|why| io::Error::other(why.to_string()))
+}
+
+fn plain(error: Error) -> io::Error {
+    match error {
+        Error::Stream(cause) => cause,
+        other => io::Error::other(other),
+    }
+}
+
+/// Leaves holes for long runs of zeros, so that a disk image does not come back fully allocated.
+struct Sparse<'a>(&'a fs::File);
+
+impl Write for Sparse<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.len() >= 1 << 16 && bytes.iter().all(|&byte| byte == 0) {
+            return self.0.seek(SeekFrom::Current(bytes.len() as i64)).map(|_| bytes.len());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

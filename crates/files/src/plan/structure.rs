@@ -1,0 +1,100 @@
+//! Making the targets of single paths fit together as a tree.
+
+use std::path::{Path, PathBuf};
+
+use backstep_model::{Dir, Meta, Node, OnConflict, name_of};
+use backstep_store::Result;
+use backstep_store::tree::{self, Tree};
+
+use super::Planner;
+
+impl Planner<'_> {
+    /// Whatever is to exist needs real folders above it.
+    pub(super) fn provide_parents(&mut self) -> Result<()> {
+        let arriving = self.slots.iter().filter(|(_, slot)| slot.changes());
+        let arriving: Vec<_> =
+            arriving.filter_map(|(path, slot)| Some((path.clone(), slot.target.meta()?.clone()))).collect();
+        for (path, meta) in arriving {
+            if self.provide_folder(path.parent(), &meta)? {
+                continue;
+            }
+            let slot = self.slot(&path)?;
+            slot.leave();
+            if !slot.rebuildable {
+                self.conflicts.insert(path, "is in a folder that has since been replaced by a file or link");
+            }
+        }
+        Ok(())
+    }
+
+    fn provide_folder(&mut self, folder: Option<&Path>, like: &Meta) -> Result<bool> {
+        let Some(folder) = folder else { return Ok(true) };
+        let force = self.on_conflict == OnConflict::Force;
+        let slot = self.slot(folder)?;
+        let in_the_way = match &slot.target {
+            Node::Dir(_) => return Ok(true),
+            Node::Absent if slot.present.as_dir().is_some() => {
+                slot.leave();
+                return self.provide_folder(folder.parent(), like);
+            }
+            Node::Absent => false,
+            Node::Link(_) if force => true,
+            Node::File(file) if force && file.content.is_ok() => true,
+            _ => return Ok(false),
+        };
+        if !self.provide_folder(folder.parent(), like)? {
+            return Ok(false);
+        }
+        if in_the_way {
+            self.conflicts.insert(folder.to_owned(), "has been replaced since");
+        }
+        let meta = Meta { mode: 0o755, xattrs: Vec::new(), ..like.clone() };
+        let tree = Tree::default().save(self.content)?;
+        self.slot(folder)?.target = Node::Dir(Dir { meta, tree, complete: true, rebuildable: false });
+        Ok(true)
+    }
+
+    /// A folder goes only if everything in it goes. Deepest first, so that one kept keeps its parents.
+    pub(super) fn keep_occupied_folders(&mut self) -> Result<()> {
+        let going = self.slots.iter().rev().filter(|(_, slot)| slot.target.as_dir().is_none());
+        let going: Vec<_> =
+            going.filter_map(|(path, slot)| Some((path.clone(), slot.present.as_dir()?.clone()))).collect();
+        for (path, dir) in going {
+            let empties = |(name, node): &(bstr::BString, Node)| {
+                *self.slots.get(&path.join(name_of(name))).map_or(node, |slot| &slot.target) == Node::Absent
+            };
+            if dir.complete
+                && Tree::read_if_sound(self.content, &dir)?.is_some_and(|tree| tree.0.iter().all(empties))
+            {
+                continue;
+            }
+            let slot = self.slot(&path)?;
+            let replaced = slot.target.exists() && !slot.rebuildable;
+            if replaced {
+                self.conflicts.entry(path.clone()).or_insert("is a folder that holds newer files");
+            }
+            if !(replaced && self.on_conflict == OnConflict::Force && self.clear(&path, dir)?) {
+                self.slot(&path)?.leave();
+            }
+        }
+        Ok(())
+    }
+
+    /// Plans to remove all that is in a folder, provided that all of it is saved.
+    fn clear(&mut self, folder: &Path, dir: Dir) -> Result<bool> {
+        let (mut paths, mut saved): (Vec<PathBuf>, _) = (Vec::new(), true);
+        tree::walk(self.content, folder, &Node::Dir(dir), &mut |path, node| {
+            saved &= match node {
+                Node::File(file) => file.content.is_ok(),
+                Node::Dir(dir) => dir.complete,
+                other => other.exists(),
+            };
+            paths.push(path.to_owned());
+            saved
+        })?;
+        for path in paths.iter().skip(1).filter(|_| saved) {
+            self.slot(path)?.target = Node::Absent;
+        }
+        Ok(saved)
+    }
+}

@@ -1,0 +1,132 @@
+//! Saving one file, or trusting the copy already saved.
+
+use std::io::{self, Read};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use backstep_model::{File, Hash, Meta, Node, Omission, Stamp, Timestamp};
+use backstep_store::{Error, Result, Streamed};
+
+use super::jobs::Wave;
+use super::walk::{Place, Walker};
+use crate::disk::{self, Kind, Stat};
+
+/// Up to this size a file is read in one piece.
+const SMALL: u64 = 4 << 20;
+/// File times come from a clock that ticks this coarsely, at worst.
+const TICK: Duration = Duration::from_millis(20);
+/// The same, on a file system that keeps whole seconds.
+const COARSE_TICK: Duration = Duration::from_millis(2020);
+
+impl Walker<'_> {
+    pub(super) fn cached(&self, at: Place, stat: &Stat) -> Option<Node> {
+        let file = at.known.as_file().filter(|file| stat.matches(file))?;
+        match file.content {
+            Ok(_) if !file.stamp.racy => {}
+            Err(Omission::TooLarge) if at.job.wave != Wave::Doomed => {
+                self.skip(at, Omission::TooLarge, false)
+            }
+            _ => return None,
+        }
+        Some(at.known.clone())
+    }
+
+    pub(super) fn save_file(&self, at: Place, stat: Stat) -> Result<Node> {
+        if at.job.wave == Wave::Passing {
+            return Ok(self.omit(at, stat, Omission::OutOfScope));
+        }
+        let mut stat = stat;
+        for last_try in [false, false, true] {
+            if Instant::now() > at.deadline.save {
+                return Ok(self.omit(at, stat, Omission::OutOfTime));
+            }
+            let source = match at.folder.read(at.name) {
+                Ok(source) => source,
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Node::Absent),
+                Err(_) => break,
+            };
+            let mut unsettled = time_until_settled(stat.stamp.ctime);
+            if stat.size > SMALL && unsettled <= TICK {
+                // Cheaper than reading it all again in the next scan.
+                std::thread::sleep(std::mem::take(&mut unsettled));
+            }
+            let (hash, size) = match self.store(at, &source, stat.size)? {
+                Ok(saved) => saved,
+                Err(why) => return Ok(self.omit(at, stat, why)),
+            };
+            let xattrs = disk::read_xattrs(&source);
+            let Some(after) = disk::stat_of(&source).ok().filter(|after| after.kind == Kind::File) else {
+                break;
+            };
+            let steady = after == stat;
+            // A file that keeps changing, such as a log, is kept as it was read and read again next time.
+            if steady || last_try || stat.size > SMALL {
+                let stamp = Stamp { racy: !steady || !unsettled.is_zero(), ..stat.stamp };
+                return Ok(Node::File(File {
+                    meta: Meta { xattrs, ..stat.meta },
+                    size,
+                    content: Ok(hash),
+                    stamp,
+                }));
+            }
+            stat = after;
+        }
+        Ok(self.omit(at, stat, Omission::Unreadable))
+    }
+
+    fn store(&self, at: Place, source: &std::fs::File, size: u64) -> Result<Result<(Hash, u64), Omission>> {
+        if self.space.fetch_update(Relaxed, Relaxed, |space| space.checked_sub(size)).is_err() {
+            return Ok(Err(Omission::DiskFull));
+        }
+        let mut source = source.take(size);
+        if size <= SMALL {
+            let mut bytes = Vec::with_capacity(size as usize);
+            if source.read_to_end(&mut bytes).is_err() {
+                return Ok(Err(Omission::Unreadable));
+            }
+            (self.rules.on_saved)(size);
+            return Ok(Ok((self.content.put(&bytes)?, bytes.len() as u64)));
+        }
+        let start = Instant::now();
+        let proceed = |bytes| {
+            (self.rules.on_saved)(bytes);
+            Instant::now() < at.deadline.save
+        };
+        let time =
+            if at.job.wave == Wave::Rebuildable { self.budget.rebuildable_time } else { self.budget.time };
+        match self.content.put_stream(source, proceed) {
+            Ok(Streamed::Saved { hash, size }) => Ok(Ok((hash, size))),
+            Ok(Streamed::Stopped) if start.elapsed() > time / 2 => Ok(Err(Omission::TooLarge)),
+            Ok(Streamed::Stopped) => Ok(Err(Omission::OutOfTime)),
+            Err(Error::Stream(_)) => Ok(Err(Omission::Unreadable)),
+            Err(other) => Err(other),
+        }
+    }
+
+    fn omit(&self, at: Place, stat: Stat, why: Omission) -> Node {
+        let same = |old: &&File| {
+            (old.stamp.inode, old.size, old.meta.mtime) == (stat.stamp.inode, stat.size, stat.meta.mtime)
+        };
+        let old = at.known.as_file().filter(same);
+        let content = match old {
+            // Unchanged as far as can be told: only racy, or shut with chmod, which must stay undoable.
+            Some(old) if old.content.is_ok() && (stat.matches(old) || why == Omission::Unreadable) => {
+                old.content
+            }
+            _ => {
+                self.skip(at, why, false);
+                Err(why)
+            }
+        };
+        let xattrs = old.map(|old| old.meta.xattrs.clone()).unwrap_or_default();
+        let stamp = Stamp { racy: content.is_ok(), ..stat.stamp };
+        Node::File(File { meta: Meta { xattrs, ..stat.meta }, size: stat.size, content, stamp })
+    }
+}
+
+/// How long until a further write is sure to get a later ctime.
+fn time_until_settled(ctime: Timestamp) -> Duration {
+    let tick = if ctime.1 == 0 { COARSE_TICK } else { TICK };
+    let settled = Duration::new(ctime.0.max(0) as u64, ctime.1).saturating_add(tick);
+    settled.saturating_sub(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+}

@@ -1,0 +1,296 @@
+//! The parallel walk of one job.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
+
+use backstep_model::{Dir, Link, Meta, Node, Omission, name_of};
+use backstep_store::tree::Tree;
+use backstep_store::{Content, Result};
+use bstr::BString;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::jobs::{Job, Wave};
+use super::{Budget, Rules, Skipped};
+use crate::disk::{self, Folder, Kind, Stat};
+
+/// Files above this size wait until the small ones are safe.
+const LARGE: u64 = 1 << 20;
+/// Each level holds a folder open.
+const MAX_DEPTH: usize = 200;
+/// Fewer files than this are not worth sharing between threads.
+const BATCH: usize = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deadline {
+    pub save: Instant,
+    /// Listing goes on a little longer: it is cheap, and tells later whether an unsaved file changed.
+    pub walk: Instant,
+}
+
+impl Deadline {
+    /// Leaves the last part of `time` for writing the journal.
+    pub fn within(start: Instant, time: Duration) -> Self {
+        Self { save: start + time.mul_f32(0.78), walk: start + time.mul_f32(0.9) }
+    }
+}
+
+pub struct Walker<'a> {
+    pub(super) content: &'a Content,
+    pub(super) rules: &'a Rules<'a>,
+    pub(super) budget: Budget,
+    pub(super) space: AtomicU64,
+    /// By folder, the entries that are jobs of their own.
+    handed_off: HashMap<PathBuf, HashSet<OsString>>,
+    deferred: Mutex<Vec<Job>>,
+    skipped: Mutex<Vec<Skipped>>,
+}
+
+/// One entry being looked at.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub job: &'a Job,
+    pub deadline: Deadline,
+    pub folder: &'a Folder,
+    pub folder_path: &'a Path,
+    pub name: &'a OsStr,
+    pub known: &'a Node,
+    pub depth: usize,
+    pub in_rebuildable: bool,
+}
+
+impl Place<'_> {
+    pub fn path(&self) -> PathBuf {
+        self.folder_path.join(self.name)
+    }
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(
+        content: &'a Content,
+        rules: &'a Rules,
+        budget: Budget,
+        jobs: &[Job],
+        skipped: Vec<Skipped>,
+    ) -> Self {
+        let mut handed_off: HashMap<_, HashSet<_>> = HashMap::new();
+        for (folder, name) in jobs.iter().filter_map(|job| job.path.parent().zip(job.path.file_name())) {
+            handed_off.entry(folder.to_owned()).or_default().insert(name.to_owned());
+        }
+        let (space, skipped) = (budget.space.into(), skipped.into());
+        Self { content, rules, budget, space, handed_off, deferred: Mutex::default(), skipped }
+    }
+
+    pub fn take_deferred(&self) -> Vec<Job> {
+        std::mem::take(&mut self.deferred.lock())
+    }
+
+    pub fn into_skipped(self) -> Vec<Skipped> {
+        self.skipped.into_inner()
+    }
+
+    pub fn run(&self, job: &Job, deadline: Deadline) -> Result<Node> {
+        let (folder_path, name) =
+            job.path.parent().zip(job.path.file_name()).unwrap_or((&job.path, ".".as_ref()));
+        let in_rebuildable = job.in_rebuildable;
+        match Folder::open(folder_path) {
+            Ok(ref folder) => {
+                let known = &job.known;
+                self.visit(Place {
+                    job,
+                    deadline,
+                    folder,
+                    folder_path,
+                    name,
+                    known,
+                    depth: 0,
+                    in_rebuildable,
+                })
+            }
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Ok(Node::Absent)
+            }
+            Err(_) => {
+                let (path, why) = (job.path.clone(), Omission::Unreadable);
+                self.skipped.lock().push(Skipped {
+                    path,
+                    why,
+                    rebuildable: in_rebuildable,
+                    unseen: true,
+                    known: false,
+                });
+                Ok(last_seen(&job.known))
+            }
+        }
+    }
+
+    pub(super) fn skip(&self, at: Place, why: Omission, unseen: bool) {
+        if at.job.wave != Wave::Passing {
+            let known = why == Omission::TooLarge
+                && at.job.wave != Wave::Doomed
+                && at.known.as_file().is_some_and(|file| file.content == Err(why));
+            self.skipped.lock().push(Skipped {
+                path: at.path(),
+                why,
+                rebuildable: at.in_rebuildable,
+                unseen,
+                known,
+            });
+        }
+    }
+
+    fn visit(&self, at: Place) -> Result<Node> {
+        match self.look(at) {
+            Ok(stat) => self.examine(at, stat),
+            Err(node) => Ok(*node),
+        }
+    }
+
+    /// The entry's `lstat`, or else what to record in its place.
+    fn look(&self, at: Place) -> Result<Stat, Box<Node>> {
+        match at.folder.stat(at.name) {
+            Ok(Some(stat)) => Ok(stat),
+            Ok(None) => Err(Node::Absent.into()),
+            Err(_) => {
+                self.skip(at, Omission::Unreadable, true);
+                Err(last_seen(at.known).into())
+            }
+        }
+    }
+
+    fn examine(&self, at: Place, stat: Stat) -> Result<Node> {
+        match stat.kind {
+            Kind::Special => Ok(Node::Special),
+            Kind::Link => Ok(match at.folder.read_link(at.name) {
+                Ok(target) => Node::Link(Link { meta: stat.meta, target }),
+                Err(_) => last_seen(at.known),
+            }),
+            Kind::Dir => self.visit_dir(at, stat),
+            Kind::File => {
+                if let Some(node) = self.cached(at, &stat) {
+                    return Ok(node);
+                }
+                match self.wave_for_file(at, &stat) {
+                    Some(wave) => Ok(self.defer(at, wave, &stat)),
+                    None => self.save_file(at, stat),
+                }
+            }
+        }
+    }
+
+    fn wave_for_file(&self, at: Place, stat: &Stat) -> Option<Wave> {
+        if stat.size <= LARGE || at.job.wave == Wave::Passing {
+            return None;
+        }
+        match at.job.wave {
+            Wave::Named => Some(Wave::Bulk),
+            _ if at.depth == 0 => None,
+            Wave::Doomed if at.job.thorough || !(self.rules.is_ignored)(&at.path()) => Some(Wave::Doomed),
+            wave => Some(wave.max(Wave::Bulk)),
+        }
+    }
+
+    fn defer(&self, at: Place, wave: Wave, stat: &Stat) -> Node {
+        self.deferred.lock().push(Job {
+            path: at.path(),
+            wave,
+            thorough: at.job.thorough,
+            known: at.known.clone(),
+            is_dir: stat.kind == Kind::Dir,
+            size: stat.size,
+            in_rebuildable: at.in_rebuildable,
+        });
+        last_seen(at.known)
+    }
+
+    fn visit_dir(&self, at: Place, stat: Stat) -> Result<Node> {
+        let path = at.path();
+        if self.rules.off_limits.iter().any(|barred| barred.as_os_str() == path.as_os_str()) {
+            return Ok(Node::Special);
+        }
+        let rebuildable = !at.in_rebuildable
+            && self.rules.rebuildable_names.iter().any(|name| at.name == name.as_str())
+            && (self.rules.is_ignored)(&path);
+        if at.depth > 0 && !at.job.thorough && at.job.wave != Wave::Passing {
+            if rebuildable {
+                return Ok(self.defer(at, Wave::Rebuildable, &stat));
+            }
+            if at.job.wave < Wave::Bulk && path.ends_with(".git/objects") {
+                return Ok(self.defer(at, Wave::Bulk, &stat));
+            }
+        }
+        // A folder that the command names is not written off as rebuildable.
+        let at = Place { in_rebuildable: at.in_rebuildable || at.job.wave == Wave::Rebuildable, ..at };
+        if at.depth >= MAX_DEPTH {
+            return self.leave_dir(at, stat.meta, rebuildable, Omission::TooDeep);
+        }
+        if Instant::now() > at.deadline.walk {
+            return self.leave_dir(at, stat.meta, rebuildable, Omission::OutOfTime);
+        }
+        let (folder, names) = match at.folder.enter(at.name).and_then(|folder| Ok((folder.names()?, folder)))
+        {
+            Ok((names, folder)) => (folder, names),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Node::Absent),
+            Err(_) => return self.leave_dir(at, stat.meta, rebuildable, Omission::Unreadable),
+        };
+        let meta = Meta { xattrs: disk::read_xattrs(folder.handle()), ..stat.meta };
+        let old_dir = at.known.as_dir();
+        let old = old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten();
+        let inside = Place { folder: &folder, folder_path: &path, depth: at.depth + 1, ..at };
+        let listing = self.list(inside, names, old.as_ref())?;
+        let tree = match old_dir {
+            Some(dir) if old.as_ref() == Some(&listing) => dir.tree,
+            _ => listing.save(self.content)?,
+        };
+        Ok(Node::Dir(Dir { meta, tree, complete: true, rebuildable }))
+    }
+
+    fn list(&self, inside: Place, mut names: Vec<BString>, old: Option<&Tree>) -> Result<Tree> {
+        names.retain(|name| !disk::is_temporary(name));
+        let handed_off = self.handed_off.get(inside.folder_path);
+        let known = |name: &BString| old.and_then(|tree| tree.get(name)).unwrap_or(&Node::Unknown);
+        // Files first, here and now; subfolders afterwards, wherever a thread is free.
+        let first_pass = |name: &BString| -> Result<(Node, Option<Stat>)> {
+            let at = Place { name: &name_of(name), known: known(name), ..inside };
+            if handed_off.is_some_and(|names| names.contains(at.name)) {
+                return Ok((at.known.clone(), None));
+            }
+            match self.look(at) {
+                Ok(stat) if stat.kind == Kind::Dir => Ok((Node::Unknown, Some(stat))),
+                Ok(stat) => Ok((self.examine(at, stat)?, None)),
+                Err(node) => Ok((*node, None)),
+            }
+        };
+        let mut nodes: Vec<_> =
+            names.par_iter().with_min_len(BATCH).map(first_pass).collect::<Result<_>>()?;
+        let subfolders: Vec<_> = names
+            .iter()
+            .zip(&mut nodes)
+            .filter_map(|(name, (node, stat))| Some((name, node, stat.take()?)))
+            .collect();
+        subfolders.into_par_iter().try_for_each(|(name, node, stat)| -> Result<()> {
+            *node = self.visit_dir(Place { name: &name_of(name), known: known(name), ..inside }, stat)?;
+            Ok(())
+        })?;
+        let entries = names.into_iter().zip(nodes).map(|(name, (node, _))| (name, node));
+        Ok(Tree(entries.filter(|(_, node)| *node != Node::Absent).collect()))
+    }
+
+    /// Records a folder without entering it. What was last seen inside is kept, as the next cache.
+    fn leave_dir(&self, at: Place, meta: Meta, rebuildable: bool, why: Omission) -> Result<Node> {
+        self.skip(at, why, true);
+        Ok(Node::Dir(match at.known {
+            Node::Dir(old) => Dir { meta: Meta { xattrs: old.meta.xattrs.clone(), ..meta }, ..old.clone() },
+            _ => Dir { meta, tree: Tree::default().save(self.content)?, complete: false, rebuildable },
+        }))
+    }
+}
+
+/// For an entry that exists but was not examined: it must not be recorded as absent.
+fn last_seen(known: &Node) -> Node {
+    if *known == Node::Absent { Node::Unknown } else { known.clone() }
+}
