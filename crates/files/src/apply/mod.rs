@@ -78,9 +78,10 @@ impl Applier<'_> {
             }
         };
         let is_dir = |node: &Node| node.as_dir().is_some();
-        for step in
-            steps.iter().rev().filter(|step| !step.to.exists() || is_dir(&step.from) != is_dir(&step.to))
-        {
+        let goes = |step: &&FileStep| {
+            step.from.exists() && (!step.to.exists() || is_dir(&step.from) != is_dir(&step.to))
+        };
+        for step in steps.iter().rev().filter(goes) {
             each(&mut cursor, step, Self::remove);
         }
         cursor.open = None;
