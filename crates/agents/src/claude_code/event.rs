@@ -1,0 +1,269 @@
+//! What the client sends to a hook. The mod sends the same shapes, marked with `backstep_mod`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use backstep_engine::{Call, Ending, Work};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::dialog::Review;
+
+enum Input {
+    Command {
+        always_in_background: bool,
+    },
+    /// The argument that names the file.
+    Path(&'static str),
+}
+
+const TOOLS: &[(&str, Input)] = &[
+    ("Bash", Input::Command { always_in_background: false }),
+    ("Monitor", Input::Command { always_in_background: true }),
+    ("Write", Input::Path("file_path")),
+    ("Edit", Input::Path("file_path")),
+    ("MultiEdit", Input::Path("file_path")),
+    ("NotebookEdit", Input::Path("notebook_path")),
+];
+
+pub fn watched_tools() -> Vec<&'static str> {
+    TOOLS.iter().map(|(name, _)| *name).collect()
+}
+
+#[derive(Deserialize)]
+pub struct Event {
+    pub session_id: String,
+    pub cwd: PathBuf,
+    pub backstep_mod: Option<FromMod>,
+    #[serde(flatten)]
+    pub kind: Kind,
+}
+
+#[derive(Deserialize)]
+pub struct FromMod {
+    pub root: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+pub enum Kind {
+    UserPromptSubmit {
+        #[serde(default)]
+        prompt: String,
+        prompt_id: Option<String>,
+    },
+    PreToolUse(ToolEvent),
+    PostToolUse(ToolEvent),
+    PostToolUseFailure(ToolEvent),
+    Stop {
+        background_tasks: Option<Vec<Task>>,
+    },
+    SessionEnd {},
+    /// From the mod: a turn of the main conversation starts. The prompt is empty for a continuation.
+    BackstepTurn {
+        prompt: String,
+    },
+    /// From the mod: what should the user be asked about this plan?
+    BackstepReview(Review),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub struct Task {
+    pub id: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolEvent {
+    tool_name: String,
+    tool_use_id: Option<String>,
+    agent_id: Option<String>,
+    tool_input: Value,
+    tool_response: Value,
+    is_interrupt: Option<bool>,
+}
+
+impl Event {
+    pub fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
+        // The client cuts long output anywhere, even inside a surrogate pair, which serde_json would refuse.
+        let text = replace_lone_surrogates(&String::from_utf8_lossy(bytes));
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("cannot read the hook event")
+    }
+}
+
+fn replace_lone_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut output = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(position) = rest.find('\\') {
+        output.push_str(&rest[..position]);
+        rest = &rest[position..];
+        let (length, is_lone) = match unit(rest) {
+            Some(0xD800..0xDC00) if matches!(unit(&rest[6..]), Some(0xDC00..0xE000)) => (12, false),
+            Some(0xD800..0xE000) => (6, true),
+            _ => (if rest.starts_with(r"\\") { 2 } else { 1 }, false),
+        };
+        output.push_str(if is_lone { "\u{fffd}" } else { &rest[..length] });
+        rest = &rest[length..];
+    }
+    output + rest
+}
+
+impl ToolEvent {
+    /// Clients from before `tool_use_id` repeat the input after the call, which serves as well.
+    pub fn key(&self) -> String {
+        self.tool_use_id.clone().unwrap_or_else(|| {
+            blake3::hash(format!("{} {}", self.tool_name, self.tool_input).as_bytes()).to_string()
+        })
+    }
+
+    /// `None` for a call that cannot change files.
+    pub fn call(&self, cwd: &Path, home: &Path) -> anyhow::Result<Option<Call>> {
+        let Some((tool, input)) = TOOLS.iter().find(|(name, _)| *name == self.tool_name) else {
+            return Ok(None);
+        };
+        let text =
+            |key| self.tool_input[key].as_str().with_context(|| format!("the {tool} call has no {key}"));
+        let work = match *input {
+            // A monitor may watch a socket instead of a command.
+            Input::Command { always_in_background: true } if text("command").is_err() => return Ok(None),
+            Input::Command { always_in_background } => Work::Shell {
+                command: text("command")?.to_owned(),
+                background: always_in_background || self.tool_input["run_in_background"] == true,
+                timeout: self.tool_input["timeout"].as_u64().map(Duration::from_millis),
+            },
+            Input::Path(key) => {
+                let path = Path::new(text(key)?);
+                Work::Paths(vec![
+                    path.strip_prefix("~").map_or_else(|_| cwd.join(path), |rest| home.join(rest)),
+                ])
+            }
+        };
+        Ok(Some(Call { key: self.key(), lane: self.agent_id.clone(), tool: self.tool_name.clone(), work }))
+    }
+
+    /// The background job that the call left running. A slow command can become one without asking to.
+    pub fn task(&self) -> Option<String> {
+        ["backgroundTaskId", "taskId"]
+            .iter()
+            .find_map(|key| self.tool_response[key].as_str())
+            .map(str::to_owned)
+    }
+
+    pub fn ending(&self, failed: bool) -> Ending {
+        let task = self.task();
+        if !failed && (task.is_some() || self.tool_input["run_in_background"] == true) {
+            Ending::Background { task }
+        } else if self.is_interrupt == Some(true) || self.tool_response["interrupted"] == true {
+            Ending::Interrupted
+        } else if failed {
+            Ending::Failed
+        } else {
+            Ending::Done
+        }
+    }
+}
+
+/// The calls whose jobs a notification reports as ended, or `None` for a person's prompt.
+pub fn ended_jobs(prompt: &str) -> Option<Vec<(&str, Ending)>> {
+    const OPENING: &str = "<task-notification>";
+    let notifications = prompt.trim_start().strip_prefix(OPENING)?.split(OPENING);
+    let ended = notifications.filter_map(|text| {
+        // A monitor also notifies while it runs.
+        let ending = match tagged(text, "status")? {
+            "completed" => Ending::Done,
+            "failed" => Ending::Failed,
+            "killed" | "stopped" => Ending::Interrupted,
+            _ => return None,
+        };
+        Some((tagged(text, "tool-use-id")?, ending))
+    });
+    Some(ended.collect())
+}
+
+/// What the person typed, given the text that the client made of it for the model.
+pub fn as_typed(turn: &str) -> String {
+    match tagged(turn, "command-name").filter(|_| turn.starts_with("<command-")) {
+        Some(name) => {
+            format!("{name} {}", tagged(turn, "command-args").unwrap_or_default()).trim_end().to_owned()
+        }
+        None if turn.starts_with("<bash-") => "(after a ! command)".to_owned(),
+        None => turn.to_owned(),
+    }
+}
+
+fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn tool_event(fields: Value) -> ToolEvent {
+        serde_json::from_value(fields).unwrap()
+    }
+
+    #[test]
+    fn file_tools_name_an_absolute_path() {
+        for (tool, key, given, expected) in [
+            ("Write", "file_path", "/etc/motd", "/etc/motd"),
+            ("Edit", "file_path", "src/a.rs", "/project/src/a.rs"),
+            ("Edit", "file_path", "~/.zshrc", "/home/.zshrc"),
+            ("Write", "file_path", "~backup", "/project/~backup"),
+            ("NotebookEdit", "notebook_path", "a.ipynb", "/project/a.ipynb"),
+        ] {
+            let event = tool_event(json!({ "tool_name": tool, "tool_input": { key: given } }));
+            let call = event.call(Path::new("/project"), Path::new("/home")).unwrap().unwrap();
+            assert!(matches!(call.work, Work::Paths(paths) if paths == [Path::new(expected)]), "{given}");
+        }
+    }
+
+    #[test]
+    fn calls_without_an_id_are_paired_by_their_input() {
+        let key =
+            |command| tool_event(json!({ "tool_name": "Bash", "tool_input": { "command": command } })).key();
+        assert_eq!(key("rm a"), key("rm a"));
+        assert_ne!(key("rm a"), key("rm b"));
+    }
+
+    #[test]
+    fn a_command_moved_to_the_background_has_not_ended() {
+        let event = tool_event(json!({ "tool_response": { "backgroundTaskId": "b1", "interrupted": true } }));
+        assert!(matches!(event.ending(false), Ending::Background { task: Some(task) } if task == "b1"));
+    }
+
+    #[test]
+    fn notifications_end_only_the_jobs_that_are_over() {
+        let notification = |id, status| {
+            format!(
+                "<task-notification>\n<tool-use-id>{id}</tool-use-id>\n<status>{status}</status>\n</task-notification>"
+            )
+        };
+        let text = notification("a", "running") + &notification("b", "failed");
+        assert!(matches!(ended_jobs(&text).unwrap()[..], [("b", Ending::Failed)]));
+        assert!(ended_jobs(&format!("what does {text} mean?")).is_none());
+    }
+
+    #[test]
+    fn a_slash_command_is_recorded_as_it_was_typed() {
+        let turn = "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n\
+                    <command-args>the <b> tag</command-args>";
+        assert_eq!(as_typed(turn), "/fix the <b> tag");
+    }
+
+    #[test]
+    fn half_an_emoji_does_not_spoil_an_event() {
+        let json = br#"{"session_id":"s","cwd":"/","hook_event_name":"UserPromptSubmit",
+                        "prompt":"\ud83d\ude00 \ud83d \\ud83d \ude00"}"#;
+        let Kind::UserPromptSubmit { prompt, .. } = Event::parse(json).unwrap().kind else {
+            panic!("wrong kind")
+        };
+        assert_eq!(prompt, "😀 \u{fffd} \\ud83d \u{fffd}");
+    }
+}

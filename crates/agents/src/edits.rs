@@ -1,0 +1,215 @@
+//! Edits to the user's own files, made so that they can be taken out again exactly.
+//!
+//! Each edit comes with its opposite. The opposite cannot know everything (was `"hooks": {}` there before? was
+//! the file?), so a receipt keeps the rest until `uninstall`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::installation::{Installation, replace, write_private};
+
+/// Turns a file's content into its new content. A missing file and an empty one are both empty.
+pub type Rewrite<'a> = &'a dyn Fn(&[u8]) -> anyhow::Result<Vec<u8>>;
+
+/// What happened to one file or folder.
+#[derive(Debug, Serialize)]
+pub struct Step {
+    pub what: &'static str,
+    pub path: String,
+    pub change: Change,
+    /// Why it failed, or what else the user should know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    Installed,
+    Removed,
+    Unchanged,
+    Failed,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Receipt {
+    what: String,
+    /// The hash of what was written, to tell whether anyone has edited the file since.
+    written: String,
+    /// Kept only where the opposite edit would not give it back: settings can hold secrets.
+    original: Option<Vec<u8>>,
+    created_file: bool,
+    /// Innermost first.
+    created_folders: Vec<PathBuf>,
+}
+
+pub struct Edits {
+    receipts_file: PathBuf,
+    receipts: BTreeMap<PathBuf, Receipt>,
+    steps: Vec<Step>,
+}
+
+impl Edits {
+    pub(crate) fn open(installation: &Installation) -> Self {
+        let receipts_file = installation.receipts();
+        // Without receipts, edits still come out; at worst an empty file stays behind.
+        let receipts = fs::read(&receipts_file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Self { receipts_file, receipts: receipts.unwrap_or_default(), steps: Vec::new() }
+    }
+
+    /// Puts something into a file of the user's, and says whether it is there now. `add` must be idempotent.
+    pub fn add(&mut self, what: &'static str, path: &Path, add: Rewrite, remove: Rewrite) -> bool {
+        let result = self.try_add(what, path, add, remove);
+        self.record(what, path, Change::Installed, result)
+    }
+
+    pub fn remove(&mut self, what: &'static str, path: &Path, remove: Rewrite) {
+        let result = self.try_remove(path, remove);
+        self.record(what, path, Change::Removed, result);
+    }
+
+    /// `usual`, and every other file that `what` was ever put into.
+    pub fn files(&self, what: &str, mut usual: Vec<PathBuf>) -> Vec<PathBuf> {
+        for (path, receipt) in &self.receipts {
+            if receipt.what == what && !usual.contains(path) {
+                usual.push(path.clone());
+            }
+        }
+        usual
+    }
+
+    /// Reports work whose result is whether it changed anything, and says whether it succeeded.
+    pub fn record(
+        &mut self,
+        what: &'static str,
+        path: &Path,
+        change: Change,
+        result: anyhow::Result<bool>,
+    ) -> bool {
+        let (change, note) = match result {
+            Ok(true) => (change, None),
+            Ok(false) => (Change::Unchanged, None),
+            Err(error) => (Change::Failed, Some(format!("{error:#}"))),
+        };
+        self.steps.push(Step { what, path: path.to_string_lossy().into_owned(), change, note });
+        change != Change::Failed
+    }
+
+    /// Adds a remark to the latest step.
+    pub fn note(&mut self, note: String) {
+        if let Some(step) = self.steps.last_mut() {
+            step.note.get_or_insert(note);
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.steps.iter().any(|step| step.change == Change::Failed)
+    }
+
+    pub(crate) fn into_steps(self) -> Vec<Step> {
+        self.steps
+    }
+
+    fn try_add(&mut self, what: &str, path: &Path, add: Rewrite, remove: Rewrite) -> anyhow::Result<bool> {
+        let found = read(path)?;
+        let current = found.as_deref().unwrap_or_default();
+        let new = add(current)?;
+        if new == current {
+            return Ok(false);
+        }
+        let mut receipt = self.receipts.get(path).cloned().unwrap_or_default();
+        let original = self.without_edit(path, current, remove)?;
+        receipt.what = what.to_owned();
+        receipt.written = hash(&new);
+        receipt.original = (remove(&new)? != original).then_some(original);
+        if found.is_none() {
+            let missing = |path: &&Path| fs::symlink_metadata(path).is_err();
+            receipt.created_file = missing(&path);
+            receipt.created_folders = path.ancestors().skip(1).take_while(missing).map(Into::into).collect();
+        }
+        write(path, &new)?;
+        self.receipts.insert(path.to_owned(), receipt);
+        self.save()?;
+        Ok(true)
+    }
+
+    fn try_remove(&mut self, path: &Path, remove: Rewrite) -> anyhow::Result<bool> {
+        let current = read(path)?.unwrap_or_default();
+        let original = self.without_edit(path, &current, remove)?;
+        let changed = original != current;
+        let receipt = self.receipts.get(path).cloned().unwrap_or_default();
+        let is_blank = matches!(original.trim_ascii(), b"" | b"{}");
+        if changed && is_blank && receipt.created_file && !path.is_symlink() {
+            fs::remove_file(path).context("cannot delete it")?;
+            for folder in &receipt.created_folders {
+                // This fails, rightly, if something else has moved in.
+                let _ = fs::remove_dir(folder);
+            }
+        } else if changed {
+            write(path, &original)?;
+        }
+        if self.receipts.remove(path).is_some() {
+            self.save()?;
+        }
+        Ok(changed)
+    }
+
+    fn without_edit(&self, path: &Path, current: &[u8], remove: Rewrite) -> anyhow::Result<Vec<u8>> {
+        let untouched = self.receipts.get(path).filter(|receipt| receipt.written == hash(current));
+        match untouched.and_then(|receipt| receipt.original.clone()) {
+            Some(original) => Ok(original),
+            None => remove(current),
+        }
+    }
+
+    fn save(&self) -> anyhow::Result<()> {
+        let saved = match self.receipts.is_empty() {
+            true => fs::remove_file(&self.receipts_file),
+            false => {
+                write_private(&self.receipts_file, &serde_json::to_vec(&self.receipts)?, 0o600).map(drop)
+            }
+        };
+        saved.with_context(|| format!("edited, but cannot update {}", self.receipts_file.display()))
+    }
+}
+
+fn hash(content: &[u8]) -> String {
+    blake3::hash(content).to_string()
+}
+
+pub(crate) fn read(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Ok(content) => Ok(Some(content)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).context("cannot read it"),
+    }
+}
+
+/// Writes through symlinks and hard links, which is how dotfile managers keep these files.
+fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+    let written = match fs::metadata(path) {
+        Ok(old) => {
+            ensure!(!old.permissions().readonly(), "it is read-only; make it writable");
+            overwrite(path, &old, content)
+        }
+        Err(_) => path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)),
+    };
+    written.context("cannot write it")
+}
+
+fn overwrite(path: &Path, old: &fs::Metadata, content: &[u8]) -> io::Result<()> {
+    if old.nlink() > 1 || !old.is_file() {
+        return fs::write(path, content);
+    }
+    match replace(&fs::canonicalize(path)?, content, old.mode() & 0o7777, Some((old.uid(), old.gid()))) {
+        // A file mounted into a container cannot be replaced, only written.
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => fs::write(path, content),
+        result => result,
+    }
+}

@@ -1,0 +1,114 @@
+//! Backstep's own durable files. Hooks need a path that outlives the npx cache and `cargo clean`.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use backstep_engine::Environment;
+
+const STORE_ENTRIES: &[&str] = &["install-id"];
+
+pub struct Installation {
+    folder: PathBuf,
+}
+
+impl Installation {
+    pub fn new(env: &Environment) -> Self {
+        Self { folder: env.store.clone() }
+    }
+
+    pub fn bin(&self) -> PathBuf {
+        self.folder.join("bin")
+    }
+
+    pub fn executable(&self) -> PathBuf {
+        self.bin().join("backstep")
+    }
+
+    /// The executable's path for settings files, which hold text.
+    pub(crate) fn executable_text(&self) -> anyhow::Result<String> {
+        let path = self.executable();
+        let text = path.to_str().with_context(|| {
+            format!("{} is not valid UTF-8; set BACKSTEP_HOME to a folder whose name is", path.display())
+        })?;
+        Ok(text.to_owned())
+    }
+
+    /// Where an agent's installer keeps files that the agent loads.
+    pub(crate) fn agent_folder(&self, agent: &str) -> PathBuf {
+        self.folder.join(agent)
+    }
+
+    pub(crate) fn receipts(&self) -> PathBuf {
+        self.folder.join("installed.json")
+    }
+
+    /// Copies `source` into place, and says whether that changed anything.
+    pub(crate) fn install_executable(&self, source: &Path) -> io::Result<bool> {
+        write_private(&self.executable(), &fs::read(source)?, 0o700)
+    }
+
+    pub(crate) fn remove_executable(&self) -> anyhow::Result<bool> {
+        let removed = remove(&self.executable())?;
+        // Anything else in there is not Backstep's: the store may be a shared folder such as `~/.local`.
+        let _ = fs::remove_dir(self.bin());
+        Ok(removed)
+    }
+
+    /// Deletes what Backstep keeps by name, never the folder wholesale: `BACKSTEP_HOME` could be anywhere.
+    pub(crate) fn delete_store(&self) -> anyhow::Result<bool> {
+        let mut removed = false;
+        for name in STORE_ENTRIES {
+            removed |= remove(&self.folder.join(name))?;
+        }
+        let _ = fs::remove_dir(&self.folder);
+        Ok(removed)
+    }
+
+    /// A random name for this installation, made once.
+    pub(crate) fn ensure_id(&self) -> io::Result<()> {
+        let path = self.folder.join("install-id");
+        if !path.exists() {
+            write_private(&path, format!("{}\n", uuid::Uuid::new_v4()).as_bytes(), 0o600)?;
+        }
+        Ok(())
+    }
+}
+
+/// Deletes a file or folder of Backstep's own, and says whether it was there.
+pub(crate) fn remove(path: &Path) -> anyhow::Result<bool> {
+    let removed = match fs::symlink_metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        _ => fs::remove_file(path),
+    };
+    removed.map(|()| true).with_context(|| format!("cannot delete {}", path.display()))
+}
+
+/// Writes a file of Backstep's own unless it is already as wanted, and says whether it wrote.
+pub(crate) fn write_private(path: &Path, content: &[u8], mode: u32) -> io::Result<bool> {
+    let has_mode = fs::metadata(path).is_ok_and(|file| file.mode() & 0o777 == mode);
+    if has_mode && fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(false);
+    }
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    replace(path, content, mode, None)?;
+    Ok(true)
+}
+
+/// Swaps the whole file in one step: a running client may read it, or be executing it, at any moment.
+pub(crate) fn replace(path: &Path, content: &[u8], mode: u32, owner: Option<(u32, u32)>) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(content)?;
+    if let Some((user, group)) = owner {
+        // Only root may give a file away, and only root would otherwise take it from its owner.
+        let _ = std::os::unix::fs::fchown(file.as_file(), Some(user), Some(group));
+    }
+    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}

@@ -1,0 +1,61 @@
+//! The ways that coding agents reach Backstep: their hook formats, and putting Backstep into their settings.
+//!
+//! To add an agent, implement [`Agent`] in a new module and list it in [`AGENTS`].
+
+mod check;
+mod claude_code;
+mod edits;
+mod home;
+mod installation;
+mod json_file;
+mod setup;
+mod shell;
+
+use std::path::{Path, PathBuf};
+
+use backstep_engine::{Environment, Progress};
+
+pub use check::{Check, Verdict, examine};
+pub use claude_code::{client_path as claude_path, undo_key as claude_undo_key};
+pub use edits::{Change, Edits, Step};
+pub use installation::Installation;
+pub use setup::{Options, setup, uninstall};
+pub use shell::{ALIAS, startup_files};
+
+pub const AGENTS: &[&dyn Agent] = &[&claude_code::ClaudeCode];
+
+pub fn find_agent(name: &str) -> Option<&'static dyn Agent> {
+    AGENTS.iter().copied().find(|agent| agent.name() == name)
+}
+
+/// Whose settings an installer edits.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    User,
+    Project(PathBuf),
+}
+
+pub trait Agent: Sync {
+    /// The name on the command line and in the journal.
+    fn name(&self) -> &'static str;
+
+    /// The name that people know it by.
+    fn title(&self) -> &'static str;
+
+    fn is_present(&self, env: &Environment) -> bool;
+
+    /// Handles one hook event and returns what to print. A failure is part of the answer, so that the agent's
+    /// call still runs and the user hears of it.
+    fn answer_hook(&self, env: &Environment, event: &[u8], progress: &dyn Progress) -> String;
+
+    /// What to print when an event could not even be handed to [`Agent::answer_hook`].
+    fn hook_failure(&self, cause: &str) -> String;
+
+    fn install(&self, env: &Environment, scope: &Scope, edits: &mut Edits);
+
+    /// Uninstalling from [`Scope::User`] covers every project too, because the executable goes with it.
+    fn uninstall(&self, env: &Environment, scope: &Scope, edits: &mut Edits);
+
+    /// Whether the agent is protected when it is started in `project`.
+    fn examine(&self, env: &Environment, project: &Path) -> Vec<Check>;
+}

@@ -1,0 +1,64 @@
+//! `setup` and `uninstall` as a whole. One step's failure is reported and does not stop the unrelated ones.
+
+use std::path::Path;
+
+use anyhow::Context;
+use backstep_engine::Environment;
+
+use crate::{AGENTS, Agent, Change, Edits, Installation, Scope, Step, shell};
+
+pub struct Options<'a> {
+    pub agents: &'a [&'static dyn Agent],
+    pub scope: Scope,
+    /// The executable to install.
+    pub source: &'a Path,
+    /// Add the shell alias, remove it, or (`None`) leave that choice as it was.
+    pub alias: Option<bool>,
+}
+
+pub fn setup(env: &Environment, options: &Options) -> Vec<Step> {
+    let installation = Installation::new(env);
+    let mut edits = Edits::open(&installation);
+    let copied = installation
+        .ensure_id()
+        .and_then(|()| installation.install_executable(options.source))
+        .context("cannot write it");
+    if edits.record("executable", &installation.executable(), Change::Installed, copied) {
+        for agent in options.agents {
+            agent.install(env, &options.scope, &mut edits);
+        }
+        match options.alias {
+            Some(false) => shell::uninstall(env, &mut edits),
+            // Taking ctrl+z away is only worth it when it undoes something.
+            wanted => shell::install(env, wanted.is_some() && !edits.has_failed(), &mut edits),
+        }
+    }
+    edits.into_steps()
+}
+
+/// Takes out what [`setup`] put in. History and Backstep's own settings stay unless `delete_history` is set.
+pub fn uninstall(env: &Environment, scope: &Scope, delete_history: bool) -> Vec<Step> {
+    let installation = Installation::new(env);
+    let mut edits = Edits::open(&installation);
+    for agent in AGENTS {
+        agent.uninstall(env, scope, &mut edits);
+    }
+    if let Scope::User = scope {
+        shell::uninstall(env, &mut edits);
+        // Hooks that could not be taken out still need something to run.
+        if !edits.has_failed() {
+            edits.record(
+                "executable",
+                &installation.executable(),
+                Change::Removed,
+                installation.remove_executable(),
+            );
+            if delete_history {
+                edits.record("history", &env.store, Change::Removed, installation.delete_store());
+            }
+        }
+    }
+    let mut steps = edits.into_steps();
+    steps.retain(|step| step.change != Change::Unchanged);
+    steps
+}

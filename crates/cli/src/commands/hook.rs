@@ -1,0 +1,46 @@
+//! `backstep hook`: one event from an agent. It always exits 0, since any other status could block the agent.
+
+use std::io::{Read, Write, stderr, stdin, stdout};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use backstep_agents::Agent;
+use backstep_engine::{Progress, Status};
+
+use crate::{Context, Exit};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose format the JSON on standard input is in: claude-code
+    agent: String,
+}
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
+    let answer = match backstep_agents::find_agent(&args.agent) {
+        Some(agent) => catch_unwind(AssertUnwindSafe(|| answer(agent, context)))
+            .unwrap_or_else(|_| agent.hook_failure("Backstep crashed")),
+        None => {
+            let message = format!("Backstep has no hooks for {:?}. Run `backstep setup`.", args.agent);
+            serde_json::json!({ "systemMessage": message }).to_string()
+        }
+    };
+    // If the agent has stopped listening, there is nobody left to tell.
+    let _ = writeln!(stdout(), "{answer}");
+    Ok(Exit::Done)
+}
+
+fn answer(agent: &dyn Agent, context: &Context) -> String {
+    let mut event = Vec::new();
+    match stdin().read_to_end(&mut event) {
+        Ok(_) => agent.answer_hook(&context.env, &event, &ProgressLines),
+        Err(error) => agent.hook_failure(&format!("cannot read the hook event: {error}")),
+    }
+}
+
+/// One line per update on standard error, for a caller that shows them.
+struct ProgressLines;
+
+impl Progress for ProgressLines {
+    fn update(&self, status: &Status) {
+        let _ = stderr().write_all(format!("{status}\n").as_bytes());
+    }
+}

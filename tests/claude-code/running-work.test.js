@@ -1,0 +1,49 @@
+// The undo key while the real client is still at work.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { bash, reply, scene } from '../support/claude-scene.js'
+import { until } from '../support/wait.js'
+
+const ENDLESS = 'rm -f notes.txt .env; echo $$ > ../pid; while sleep 0.1; do echo more >> output.log; done'
+const job = { description: 'job', prompt: 'run forever', subagent_type: 'general-purpose' }
+const script = {
+  'run forever': [bash(ENDLESS), bash('rm run.sh'), reply('Finished.')],
+  'start a job': [bash(ENDLESS, { run_in_background: true }), reply('Started.'), bash('rm run.sh')],
+  delegate: [[{ tool: 'Agent', input: job }], reply('Delegated.'), bash('rm run.sh')],
+}
+
+for (const [work, prompt, sign] of [
+  ['a running command', 'run forever', /run forever/],
+  ['a background job', 'start a job', /Started/],
+  ["a subagent's command", 'delegate', /Delegated/],
+]) {
+  test(`ctrl+z stops ${work}, then undoes it`, async (t) => {
+    const { box, client, assertRestored } = await scene(t, { script })
+    const terminal = await client.open()
+    await client.say(prompt)
+    await terminal.see(sign)
+    await until(() => box.exists('output.log'))
+    const pid = Number(box.read('../pid'))
+
+    terminal.press('C-z')
+    await client.choose('Undo')
+    await terminal.see(/Undid/)
+    assert.throws(() => process.kill(pid, 0), { code: 'ESRCH' })
+    // By the end of another turn, anything that woke the model to carry on would have shown.
+    await client.ask('hello', /Hi there/)
+    assertRestored()
+  })
+}
+
+test('a command interrupted with Esc is undone too', async (t) => {
+  const { box, client, assertRestored } = await scene(t, { script })
+  const terminal = await client.open()
+  await client.say('run forever')
+  await until(() => box.exists('output.log'))
+  terminal.press('Escape')
+  await terminal.see(/Interrupted/)
+  terminal.press('C-z')
+  await client.choose('Undo')
+  await terminal.see(/Undid/)
+  assertRestored()
+})
