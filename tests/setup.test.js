@@ -144,6 +144,15 @@ test('settings that cannot be read or written are left untouched', (t) => {
   assert.match(box.backstep(['setup', '--yes']).stdout, /cannot read it/)
 })
 
+test('a start-up file in UTF-16 is left untouched, with a message', (t) => {
+  const content = Buffer.from('\ufeffexport MINE=1\n', 'utf16le')
+  const { box, at } = home(t, { '.bashrc': content })
+  const { status, stdout } = box.backstep(['setup', '--yes'])
+  assert.equal(status, 1)
+  assert.match(stdout, /FAILED.*\.bashrc\n.*save it as UTF-8/)
+  assert.deepEqual(fs.readFileSync(at('.bashrc')), content)
+})
+
 test('uninstall keeps the executable while hooks that it cannot remove still call it', (t) => {
   const { box, at, succeed } = home(t)
   succeed('setup', '--yes')
@@ -223,7 +232,11 @@ test('uninstall keeps history unless told to delete it', (t) => {
 })
 
 test('--delete-history spares what else is in a shared folder', (t) => {
-  const { box, at, succeed } = home(t, { 'shared/bin/other': 'x', 'shared/thesis.txt': 'x' })
+  const { box, at, succeed } = home(t, {
+    'shared/bin/other': 'x',
+    'shared/scratch/idea.txt': 'x',
+    'shared/thesis.txt': 'x',
+  })
   const before = box.manifest(at('shared'))
   box.env.BACKSTEP_HOME = at('shared')
   succeed('setup', '--yes')

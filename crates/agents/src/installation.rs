@@ -8,7 +8,23 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use backstep_engine::Environment;
 
-const STORE_ENTRIES: &[&str] = &["install-id"];
+/// What Backstep writes into its folder. `commands.toml` is the user's own work, and stays.
+const STORE_FILES: &[&str] = &[
+    "journal.db",
+    "journal.db-wal",
+    "journal.db-shm",
+    "apply.lock",
+    "migrate.lock",
+    "observe.lock",
+    "config.toml",
+    "install-id",
+];
+
+type NameTest = fn(&str) -> bool;
+
+/// Folders with common names, and how to know Backstep's entries in each.
+const STORE_FOLDERS: &[(&str, NameTest)] =
+    &[("packs", |name| name.ends_with(".pack")), ("scratch", |name| name.starts_with(".tmp"))];
 
 pub struct Installation {
     folder: PathBuf,
@@ -60,8 +76,22 @@ impl Installation {
     /// Deletes what Backstep keeps by name, never the folder wholesale: `BACKSTEP_HOME` could be anywhere.
     pub(crate) fn delete_store(&self) -> anyhow::Result<bool> {
         let mut removed = false;
-        for name in STORE_ENTRIES {
+        for name in STORE_FILES {
             removed |= remove(&self.folder.join(name))?;
+        }
+        for (name, is_ours) in STORE_FOLDERS {
+            let folder = self.folder.join(name);
+            let entries = match folder.read_dir() {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                listing => listing.with_context(|| format!("cannot read {}", folder.display()))?,
+            };
+            for entry in entries {
+                let entry = entry?;
+                if entry.file_name().to_str().is_some_and(is_ours) {
+                    removed |= remove(&entry.path())?;
+                }
+            }
+            let _ = fs::remove_dir(folder);
         }
         let _ = fs::remove_dir(&self.folder);
         Ok(removed)

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use backstep_engine::Environment;
 use bstr::ByteSlice;
 
@@ -145,18 +145,21 @@ fn locate(content: &[u8]) -> anyhow::Result<Option<std::ops::Range<usize>>> {
 }
 
 fn with_block(content: &[u8], block: &str) -> anyhow::Result<Vec<u8>> {
+    ensure!(!content.contains(&0), "it is not text that a shell can read; save it as UTF-8");
     Ok(match locate(content)? {
-        Some(old) => [&content[..old.start], block.as_bytes(), &content[old.end..]].concat(),
+        Some(old) => [&content[..old.start], block.as_bytes(), &without_block(&content[old.end..])?].concat(),
         None if content.is_empty() || content.ends_with(b"\n") => [content, block.as_bytes()].concat(),
         None => [content, b"\n", block.as_bytes()].concat(),
     })
 }
 
 fn without_block(content: &[u8]) -> anyhow::Result<Vec<u8>> {
-    Ok(match locate(content)? {
-        Some(old) => [&content[..old.start], &content[old.end..]].concat(),
-        None => content.to_vec(),
-    })
+    let mut content = content.to_vec();
+    // Merging two machines' dotfiles can leave two blocks.
+    while let Some(block) = locate(&content)? {
+        content.drain(block);
+    }
+    Ok(content)
 }
 
 #[cfg(test)]
@@ -169,6 +172,14 @@ mod tests {
         let updated = with_block(file.as_bytes(), &format!("{START}\nnew\n{END}\n")).unwrap();
         assert_eq!(updated.as_bstr(), file.replace("old", "new"));
         assert_eq!(without_block(&updated).unwrap().as_bstr(), "before\nafter\n");
+    }
+
+    #[test]
+    fn a_second_block_goes() {
+        let block = format!("{START}\n{END}\n");
+        let file = format!("{block}mine\n{block}");
+        assert_eq!(with_block(file.as_bytes(), &block).unwrap().as_bstr(), format!("{block}mine\n"));
+        assert_eq!(without_block(file.as_bytes()).unwrap().as_bstr(), "mine\n");
     }
 
     #[test]
