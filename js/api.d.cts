@@ -1,0 +1,272 @@
+// The JS API. Results are the reports that the command line prints with `--json`; paths in them are absolute.
+
+/** Saves what `work` may change, runs it, and records what it changed, even if it throws. */
+export function protect<T>(work: () => T, options?: ProtectOptions): Promise<Protected<Awaited<T>>>
+
+/** Runs a program, without a shell, as a run of its own. A status other than 0 is a result, not an error. */
+export function exec(program: string, args?: readonly string[], options?: ExecOptions): Promise<Executed>
+
+/** The project's actions, newest first. */
+export function log(options?: LogOptions): Promise<Action[]>
+
+/** One action, or a run with its actions, in full. */
+export function show(id: string, options?: Place): Promise<Action | RunEntry>
+
+/** What changed: by default, in the newest run that changed something. */
+export function diff(options?: DiffOptions): Promise<FileDiff[]>
+
+/** What {@link undo} would do. Changes nothing. */
+export function plan(options?: PlanOptions): Promise<Plan>
+
+/** Takes back the newest run that changed something, or what `options` names. Check the result's `outcome`. */
+export function undo(options?: UndoOptions): Promise<Plan>
+
+/** Takes back the newest undo. */
+export function redo(options?: RedoOptions): Promise<Plan>
+
+/** Saves the project now, with no time limit. */
+export function snapshot(options?: SnapshotOptions): Promise<Action>
+
+/** Brings back paths as they were at a snapshot, or before an action or run. */
+export function restore(id: string, options?: RestoreOptions): Promise<Plan>
+
+export class BackstepError extends Error {
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown })
+  readonly code: ErrorCode
+}
+
+export type ErrorCode =
+  | 'usage'
+  | 'unknown_id'
+  | 'unfinished'
+  | 'refused'
+  | 'unprotected'
+  | 'cannot_run'
+  | 'store'
+  | 'git'
+  | 'not_built'
+  | 'internal'
+
+export interface Place {
+  /** Chooses the project, and anchors relative paths. Default: `process.cwd()`. */
+  cwd?: string
+  /** Used in place of `process.env`. `BACKSTEP_HOME` in it chooses the store. */
+  env?: Record<string, string | undefined>
+}
+
+export interface ProtectOptions extends Place {
+  /** A name to know it by in the log. Default: the function's name. */
+  label?: string
+  /** Files and folders to save besides the project. */
+  paths?: readonly string[]
+  /** Reject with `unprotected`, running nothing, if there is any notice before the work starts. */
+  strict?: boolean
+}
+
+export interface ExecOptions extends Place {
+  /** As for `child_process.spawn`. With `pipe`, output is collected and input is empty. Default: `inherit`. */
+  stdio?: 'inherit' | 'pipe' | 'ignore'
+  /** Reject with `unprotected`, running nothing, if there is any notice before the program starts. */
+  strict?: boolean
+}
+
+export interface LogOptions extends Place {
+  /** Every project. */
+  all?: boolean
+  session?: string
+  /** Only actions that changed this path. */
+  path?: string
+  limit?: number
+  /** Include each action's `effects`. */
+  effects?: boolean
+}
+
+export interface DiffOptions extends Place {
+  /** An action or run, for what it changed; a snapshot, for what has changed since. */
+  id?: string
+  /** Compare the moment of `id` with the moment of this id. */
+  to?: string
+  paths?: readonly string[]
+  /** Compare what git had staged, instead of the files. */
+  staged?: boolean
+  /** Show secrets as they are. */
+  reveal?: boolean
+}
+
+export interface ConflictOptions extends Place {
+  /** `stop` (the default) changes nothing; `skip` does the rest; `force` saves the later change and overwrites it. */
+  onConflict?: 'stop' | 'skip' | 'force'
+  /** Take back changes whose author is uncertain too. */
+  includeUncertain?: boolean
+}
+
+export interface ApplyOptions extends ConflictOptions {
+  /** Give the plan and change nothing. */
+  dryRun?: boolean
+  /** The `token` of an earlier plan. Rejects with `refused` if the history has moved on since. */
+  expect?: string
+}
+
+/** At most one of `id`, `last` and `session`. */
+export interface PlanOptions extends ConflictOptions {
+  /** An action or a run. */
+  id?: string
+  /** This many of the newest runs. */
+  last?: number
+  session?: string
+  /** Only these paths. */
+  paths?: readonly string[]
+  /** Merge around the session's later actions, instead of taking them along. */
+  keepLater?: boolean
+}
+
+export interface UndoOptions extends PlanOptions, ApplyOptions {}
+
+export interface RedoOptions extends ApplyOptions {}
+
+export interface SnapshotOptions extends Place {
+  label?: string
+}
+
+export interface RestoreOptions extends ApplyOptions {
+  /** Default: everything that was saved then. */
+  paths?: readonly string[]
+  /** Bring back the version that git had staged. */
+  staged?: boolean
+}
+
+export interface Recorded {
+  /** Null if nothing was recorded; `notices` then says why. */
+  action: Action | null
+  /** What is not protected, and why. Each is also a process warning named `BackstepWarning`. */
+  notices: string[]
+}
+
+export interface Protected<T> extends Recorded {
+  value: T
+}
+
+export interface Executed extends Recorded {
+  /** Null if a signal ended the program. */
+  status: number | null
+  signal: string | null
+  /** Empty unless `stdio` is `pipe`. */
+  stdout: string
+  stderr: string
+}
+
+export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore'
+export type Thing = 'file' | 'folder' | 'link' | 'git'
+export type Happened = 'added' | 'changed' | 'deleted'
+
+export interface Action {
+  id: string
+  run: string
+  session: string
+  agent: string
+  via: string
+  project: string
+  prompt: string
+  kind: ActionKind
+  tool: string
+  summary: string
+  /** RFC 3339. */
+  time: string
+  status: 'running' | 'background' | 'done' | 'failed' | 'interrupted' | 'undone'
+  coverage: 'full' | 'partial' | 'none'
+  /** Why coverage is not full. */
+  reason?: string
+  undone_by: string | null
+  counts: { added: number; changed: number; deleted: number; git: number; uncertain: number }
+  gaps: Gap[]
+  /** Left out of the log unless asked for. */
+  effects?: Effect[]
+}
+
+export interface Effect {
+  path: string
+  kind: Thing
+  change: Happened
+  /** For a repository, what changed in it; for a folder, how much it holds. */
+  detail?: string
+  /** Why this may be someone else's doing. */
+  uncertain?: string
+}
+
+/** Something that was not saved. */
+export interface Gap {
+  path: string | null
+  reason: string
+  /** Rebuildable or untouched: listed, but no loss. */
+  harmless: boolean
+}
+
+export interface Run {
+  id: string
+  session: string
+  agent: string
+  project: string
+  prompt: string
+  time: string
+}
+
+export interface RunEntry extends Run {
+  actions: Action[]
+}
+
+export interface FileDiff {
+  path: string
+  kind: Thing
+  change: Happened
+  /** Unified hunks, for text. */
+  patch: string | null
+  /** What a patch cannot show: a mode, a link's target, that the file is binary. */
+  notes: string[]
+  /** The values in a file of secrets are hidden. */
+  masked: boolean
+}
+
+/** A plan, and once applied, how it went. */
+export interface Plan {
+  operation: ActionKind
+  /** `ready`: not applied, and could be. With `nothing` or `conflict`, nothing was changed. */
+  outcome: 'ready' | 'nothing' | 'conflict' | 'done' | 'partial'
+  /** The action that records it, once applied. */
+  id: string | null
+  /** For the `expect` option. */
+  token: string
+  project: string
+  /** Why there is nothing to do. */
+  reason?: string
+  runs: Run[]
+  /** Newest first. */
+  actions: PlannedAction[]
+  changes: PlannedChange[]
+  /** What happens in repositories, in words. */
+  git: string[]
+  conflicts: Problem[]
+  /** Changes left alone because someone else may have made them. */
+  uncertain: Problem[]
+  gaps: Gap[]
+  failures: Problem[]
+}
+
+export interface PlannedAction {
+  id: string
+  run: string
+  tool: string
+  summary: string
+  /** Not asked for, but built on something that was. */
+  taken_along: boolean
+}
+
+export interface PlannedChange {
+  path: string
+  kind: Thing
+  step: 'restore' | 'revert' | 'merge' | 'reset' | 'remove'
+}
+
+export interface Problem {
+  path: string
+  reason: string
+}

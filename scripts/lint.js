@@ -1,0 +1,16 @@
+// `npm run lint`: every linter, with warnings as errors.
+import { CARGO_FLAGS } from './support/build.js'
+import { installNodeModules } from './support/dependencies.js'
+import { attempt, fail } from './support/run.js'
+
+const LINTERS = [
+  ['cargo', 'fmt', '--all', '--check'],
+  ['node_modules/.bin/biome', 'check', '--error-on-warnings', '.'],
+  ['node_modules/.bin/tsc', '--project', 'tsconfig.json'],
+  ['node_modules/.bin/tsc', '--project', 'tsconfig.mod.json'],
+  ['cargo', 'clippy', ...CARGO_FLAGS, '--all-targets', '--', '--deny', 'warnings'],
+]
+
+installNodeModules()
+const failed = LINTERS.filter(([program, ...args]) => !attempt(program, args))
+if (failed.length > 0) fail(`these failed:\n${failed.map((command) => `  ${command.join(' ')}`).join('\n')}`)

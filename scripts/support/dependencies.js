@@ -1,0 +1,45 @@
+// What the tests need besides the build.
+import fs from 'node:fs'
+import path from 'node:path'
+import { attempt, fail, isInstalled, repository } from './run.js'
+
+/** Programs that tests drive, each with its Debian package. */
+const PROGRAMS = { tmux: 'tmux', zsh: 'zsh', fish: 'fish', rsync: 'rsync', make: 'make' }
+
+/** Runs `npm ci`, unless every development dependency is there at its locked version. */
+export function installNodeModules() {
+  const { packages } = readJson('package-lock.json')
+  const isCurrent = Object.keys(packages[''].devDependencies).every(
+    (name) =>
+      readJson(`node_modules/${name}/package.json`)?.version === packages[`node_modules/${name}`].version,
+  )
+  // The project's own `prepare` would start a second build, and no dependency needs its script.
+  if (!isCurrent && !attempt('npm', ['ci', '--ignore-scripts', '--include=dev'])) {
+    fail('`npm ci` failed. Fix the above and try again.')
+  }
+}
+
+/** Installs the missing programs where that takes no password, and gives those that are still missing. */
+export function installPrograms() {
+  const missing = () => Object.entries(PROGRAMS).filter(([program]) => !isInstalled(program))
+  const packages = missing().map(([, name]) => name)
+  if (packages.length > 0 && isInstalled('apt-get')) {
+    console.error(`Installing for the tests: ${packages.join(', ')}`)
+    apt(['update'])
+    apt(['install', '--yes', '--no-install-recommends', ...packages])
+  }
+  return missing().map(([program]) => program)
+}
+
+/** @param {string[]} args */
+function apt(args) {
+  const command = ['DEBIAN_FRONTEND=noninteractive', 'apt-get', '-qq', ...args]
+  if (process.getuid?.() === 0) attempt('env', command)
+  else if (isInstalled('sudo')) attempt('sudo', ['--non-interactive', 'env', ...command])
+}
+
+/** @param {string} name */
+function readJson(name) {
+  const file = path.join(repository, name)
+  return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : undefined
+}
