@@ -23,7 +23,13 @@ export interface Client {
       text: string
     }>
   }
-  prompt: { fill(input: { text: string; mode: 'insert' }): Promise<unknown> }
+  prompt: {
+    read(): Promise<Draft>
+    fill(input: { text: string; mode: 'insert' | 'replace'; cursor?: number }): Promise<{
+      isFilled: boolean
+      refusal?: string
+    }>
+  }
   session: {
     id(): Promise<string>
     cwd(): Promise<string>
@@ -38,6 +44,11 @@ export interface Client {
     log(text: string): void
     status(text: string | undefined): void
   }
+}
+
+export interface Draft {
+  text: string
+  cursor: number
 }
 
 export interface Row {

@@ -3,7 +3,7 @@ import { run, send, tell } from './core.js'
 import { stopWork } from './work.js'
 
 /**
- * @import { Client, CommandResult, Row } from './client.d.ts'
+ * @import { Client, CommandResult, Draft, Row } from './client.d.ts'
  * @import { Choice } from './core.js'
  */
 
@@ -86,12 +86,15 @@ async function step($, verb, session, canAsk) {
   $.ui.status('Restoring…')
   const applying = report($, [...command, '--yes', '--expect', plan.token, ...choice.flags])
   const result = await applying.finally(() => $.ui.status(undefined))
+  if (!result.outcome) return result.text
+  const verdict = (await send($, 'BackstepOutcome', result)).backstep?.verdict
+  const summary = [result.text, verdict].filter(Boolean).join('\n')
   const index = choice.rewindTo
   if (index !== undefined && (result.outcome === 'done' || result.outcome === 'partial')) {
     // The client refuses a rewind while a command is running.
-    $.clock.after(0, () => rewind($, session, rows, index, result.text))
+    $.clock.after(0, () => rewind($, session, rows, index, summary))
   }
-  return result.text
+  return summary
 }
 
 /**
@@ -114,8 +117,27 @@ async function report($, args) {
  */
 async function choose($, question, choices) {
   const options = [...choices.map(({ label }) => label), 'Cancel']
+  // While the input box holds a draft, it keeps the keys: Enter would send the draft and answer nothing.
+  const draft = await $.prompt.read()
+  if (draft.text) await $.prompt.fill({ text: '', mode: 'replace' })
   const answer = await $.ui.ask(question, { header: 'Backstep', options }).catch(() => '')
+  if (draft.text) await putBack($, draft)
   return choices.find(({ label }) => label === answer)
+}
+
+/**
+ * The box takes no text until the dialog has left the screen, which may be a moment after its answer.
+ * @param {Client} $
+ * @param {Draft} draft
+ */
+async function putBack($, draft) {
+  for (let tries = 0; tries < 40; tries++) {
+    const { isFilled, refusal } = await $.prompt.fill({ ...draft, mode: 'insert' })
+    if (isFilled) return
+    if (refusal !== 'dialog') break
+    await new Promise((resolve) => $.clock.after(50, () => resolve(undefined)))
+  }
+  tell($, `Your draft could not be put back:\n${draft.text}`)
 }
 
 /**

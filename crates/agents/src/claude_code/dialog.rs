@@ -67,6 +67,11 @@ impl Review {
             flags: flags.to_vec(),
             rewind_to: None,
         };
+        if plan.outcome == "nothing" {
+            // Applying writes no file, and lets the next press go on to the run before.
+            let settle = (!plan.runs.is_empty()).then(|| choice("", &[]));
+            return Dialog { question: None, choices: settle.into_iter().collect() };
+        }
         let (has_conflicts, has_doubts) = (!plan.conflicts.is_empty(), !plan.uncertain.is_empty());
         let row = self.prompt_row();
 
@@ -76,7 +81,7 @@ impl Review {
         if has_conflicts {
             choices.push(choice(" the rest, and leave the conflicts as they are", cautious));
             choices.push(choice(" everything, overwriting the later edits", &["--force"]));
-        } else if plan.outcome != "nothing" {
+        } else {
             choices.push(choice("", &[]));
             choices.extend(
                 row.map(|_| Choice { rewind_to: row, ..choice(" and rewind the conversation", &[]) }),
@@ -165,11 +170,13 @@ mod tests {
         );
         assert!(both.question.is_some());
         assert_eq!(flags(&both), ["--skip-conflicts", "--force", "--skip-conflicts --include-uncertain"]);
-        assert_eq!(
-            flags(&dialog(json!({ "outcome": "nothing", "uncertain": [1] }), false)),
-            ["--include-uncertain"]
-        );
-        assert!(dialog(json!({ "outcome": "nothing" }), false).choices.is_empty());
+    }
+
+    #[test]
+    fn a_run_that_is_already_back_is_passed_unasked() {
+        let settled = dialog(json!({ "outcome": "nothing" }), false);
+        assert_eq!((settled.choices.len(), settled.question), (1, None));
+        assert!(dialog(json!({ "outcome": "nothing", "runs": [] }), false).choices.is_empty());
     }
 
     #[test]

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialog::Review;
+use super::outcome::Outcome;
 
 enum Input {
     Command {
@@ -66,6 +67,8 @@ pub enum Kind {
     },
     /// From the mod: what should the user be asked about this plan?
     BackstepReview(Review),
+    /// From the mod: what should the user be told, now that the plan is applied?
+    BackstepOutcome(Outcome),
     #[serde(other)]
     Other,
 }

@@ -56,6 +56,9 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::BackstepReview(review) => {
             Answer { backstep: Some(ForMod::Dialog(review.dialog())), ..Answer::default() }
         }
+        Kind::BackstepOutcome(outcome) => {
+            Answer { backstep: Some(ForMod::Verdict(outcome.verdict())), ..Answer::default() }
+        }
         Kind::Other => Answer::default(),
     };
     if !from_mod {

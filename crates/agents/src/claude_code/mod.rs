@@ -6,6 +6,7 @@ mod doctor;
 mod event;
 mod hook;
 mod keybindings;
+mod outcome;
 mod plugin;
 mod rehearsal;
 mod settings;

@@ -1,0 +1,55 @@
+//! The last line that the undo key shows: how it went, and what to press next.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+/// The report of `undo --yes --json`, or of `redo`.
+#[derive(Deserialize)]
+pub struct Outcome {
+    operation: String,
+    outcome: String,
+    changes: Vec<IgnoredAny>,
+    git: Vec<IgnoredAny>,
+    failures: Vec<IgnoredAny>,
+}
+
+impl Outcome {
+    pub fn verdict(&self) -> String {
+        let (did, again, back) = match self.operation.as_str() {
+            "redo" => ("Redid", "/backstep redo", "/backstep undo"),
+            _ => ("Undid", "/backstep undo", "/backstep redo"),
+        };
+        let wrote_nothing = self.changes.is_empty() && self.git.is_empty();
+        match self.outcome.as_str() {
+            "done" => format!("{did} this. {back} takes it back."),
+            "conflict" => format!("Nothing was changed: a file has been edited since. {again} asks again."),
+            _ if !self.failures.is_empty() => format!("{did} only part. Mend what failed, then {again}."),
+            _ if wrote_nothing => format!("Nothing was changed. Another {again} goes on to the one before."),
+            _ => format!("{did} part of this, as listed. {back} takes it back."),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_whole_undo_is_called_one() {
+        for (outcome, changes, failures, start) in [
+            ("done", vec![1], vec![], "Undid this."),
+            ("partial", vec![1], vec![], "Undid part"),
+            ("partial", vec![1], vec![1], "Undid only part. Mend"),
+            ("partial", vec![], vec![], "Nothing was changed. Another"),
+            ("conflict", vec![1], vec![], "Nothing was changed: "),
+        ] {
+            let report = json!({
+                "operation": "undo", "outcome": outcome, "changes": changes, "git": [], "failures": failures,
+            });
+            let verdict = serde_json::from_value::<Outcome>(report).unwrap().verdict();
+            assert!(verdict.starts_with(start), "{verdict}");
+        }
+    }
+}
