@@ -84,7 +84,8 @@ export class Sandbox {
 
   /** Runs a bash script and throws if it fails, unless `check` is false. */
   sh(script, { check = true, ...options } = {}) {
-    const done = this.run('bash', [check ? '-euc' : '-uc', script], options)
+    // Its input is a socket, which bash takes for a remote login and answers by reading start-up files.
+    const done = this.run('bash', ['--norc', check ? '-euc' : '-uc', script], options)
     if (check && done.status !== 0) throw new Error(`script failed: ${script}\n${done.stderr}`)
     return done
   }

@@ -3,7 +3,7 @@
 use backstep_engine::Error;
 use serde::Serialize;
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Debug, Serialize)]
 pub struct Failure {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use backstep_engine::report::PlanReport;
 use backstep_engine::{OnConflict, Request, Silent, Target};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::call::{Call, Id, VIA};
 use crate::failure::{Code, Failure, Result};
@@ -14,8 +14,11 @@ use crate::failure::{Code, Failure, Result};
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Options {
+    #[serde(deserialize_with = "not_null")]
     id: Option<String>,
+    #[serde(deserialize_with = "not_null")]
     last: Option<NonZeroUsize>,
+    #[serde(deserialize_with = "not_null")]
     session: Option<String>,
     keep_later: bool,
     staged: bool,
@@ -24,6 +27,11 @@ pub struct Options {
     on_conflict: Conflicts,
     dry_run: bool,
     expect: Option<String>,
+}
+
+/// A null id, or a NaN, is a lookup that failed, and must not come to mean the newest run.
+fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
 }
 
 #[derive(Default, Deserialize)]

@@ -1,0 +1,217 @@
+// The JS API, through the real addon.
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import { createRequire } from 'node:module'
+import path from 'node:path'
+import { test } from 'node:test'
+import * as api from 'backstep'
+import { repository, sandbox } from './support/sandbox.js'
+
+const { diff, exec, log, plan, protect, redo, restore, show, snapshot, undo } = api
+
+/** A sandbox with a few files, and the options that keep a call inside it. */
+function project(t) {
+  const box = sandbox(t)
+  box.write({ 'a.txt': 'one\n', 'src/b.txt': 'two\n', '.env': 'API_KEY=hunter2hunter2\n' })
+  return { box, here: { cwd: box.project, env: box.env } }
+}
+
+/** Lets programs in the sandbox import the package by name. */
+function link(box) {
+  fs.mkdirSync(path.join(box.root, 'node_modules'))
+  fs.symlinkSync(repository, path.join(box.root, 'node_modules/backstep'))
+}
+
+test('a protected function is logged, undone and redone', async (t) => {
+  const { box, here } = project(t)
+  const before = box.manifest()
+  const { value, action, notices } = await protect(async function tidy() {
+    await fs.promises.rm(box.path('src'), { recursive: true })
+    box.write({ 'a.txt': 'changed\n' })
+    return 42
+  }, here)
+  const after = box.manifest()
+  assert.deepEqual([value, notices, action.summary, action.coverage], [42, [], 'tidy', 'full'])
+  assert.deepEqual(await log(here), JSON.parse(box.backstep(['log', '--json']).stdout))
+  assert.match((await diff({ ...here, paths: ['a.txt'] }))[0].patch, /-one\n\+changed/)
+
+  const planned = await plan(here)
+  assert.equal(planned.outcome, 'ready')
+  assert.deepEqual(box.manifest(), after)
+  assert.equal((await undo({ ...here, expect: planned.token })).outcome, 'done')
+  assert.deepEqual(box.manifest(), before)
+  assert.equal((await show(action.id, here)).status, 'undone')
+  assert.equal((await redo(here)).outcome, 'done')
+  assert.deepEqual(box.manifest(), after)
+})
+
+test('a function that throws is recorded, with the outside paths that it names', async (t) => {
+  const { box, here } = project(t)
+  box.write({ '../notes.txt': 'mine\n' })
+  const thrown = new Error('halfway')
+  const work = () => {
+    fs.rmSync(box.path('../notes.txt'))
+    throw thrown
+  }
+  await assert.rejects(protect(work, { ...here, label: 'migrate', paths: ['../notes.txt'] }), thrown)
+  const [action] = await log(here)
+  assert.deepEqual([action.summary, action.status], ['migrate', 'failed'])
+  await undo(here)
+  assert.equal(box.read('../notes.txt'), 'mine\n')
+})
+
+test('exec gives the status, signal and output, and can be undone', async (t) => {
+  const { box, here } = project(t)
+  const failed = await exec('sh', ['-c', 'cat; rm .env; echo out; echo err >&2; exit 7'], {
+    ...here,
+    stdio: 'pipe',
+  })
+  assert.deepEqual([failed.status, failed.stdout, failed.stderr], [7, 'out\n', 'err\n'])
+  assert.equal(failed.action.status, 'failed')
+  assert.doesNotMatch((await diff(here))[0].patch, /hunter2/)
+  assert.match((await diff({ ...here, reveal: true }))[0].patch, /hunter2/)
+
+  const killed = await exec('sh', ['-c', 'rm a.txt; kill $$'], here)
+  assert.deepEqual([killed.status, killed.signal, killed.action.status], [null, 'SIGTERM', 'interrupted'])
+  await undo({ ...here, last: 2 })
+  assert.ok(box.exists('.env') && box.exists('a.txt'))
+})
+
+test('a conflict is an outcome, and changes nothing until the caller chooses', async (t) => {
+  const { box, here } = project(t)
+  await protect(() => box.write({ 'a.txt': 'agent\n', 'src/b.txt': 'agent\n' }), here)
+  box.write({ 'a.txt': 'person\n' })
+  const stopped = await undo(here)
+  assert.deepEqual([stopped.outcome, stopped.conflicts[0].path], ['conflict', box.path('a.txt')])
+  assert.equal(box.read('src/b.txt'), 'agent\n')
+  assert.equal((await undo({ ...here, onConflict: 'skip' })).outcome, 'partial')
+  assert.deepEqual([box.read('a.txt'), box.read('src/b.txt')], ['person\n', 'two\n'])
+  await undo({ ...here, id: stopped.actions[0].id, onConflict: 'force' })
+  assert.equal(box.read('a.txt'), 'one\n')
+})
+
+test('restore brings back chosen paths from a snapshot', async (t) => {
+  const { box, here } = project(t)
+  const { id } = await snapshot({ ...here, label: 'before lunch' })
+  box.sh('rm -r a.txt src')
+  assert.equal((await restore(id, { ...here, dryRun: true })).outcome, 'ready')
+  assert.equal((await restore(id, { ...here, paths: ['src'] })).outcome, 'done')
+  assert.deepEqual([box.exists('a.txt'), box.read('src/b.txt')], [false, 'two\n'])
+})
+
+test('calls in several projects share a store at the same time', async (t) => {
+  const { box, here } = project(t)
+  const names = ['p', 'q', 'r', 's', 't', 'u'].map((name) => `../${name}/file`)
+  box.write(Object.fromEntries(names.map((name) => [name, name])))
+  const lose = async (name) => {
+    const there = { ...here, cwd: path.dirname(box.path(name)), strict: true }
+    await protect(() => fs.rmSync(box.path(name)), there)
+    return { ...here, cwd: there.cwd }
+  }
+  const places = await Promise.all(names.map(lose))
+  await Promise.all(places.map((there) => undo(there)))
+  for (const name of names) assert.equal(box.read(name), name)
+})
+
+test('the event loop runs while the addon waits', async (t) => {
+  const { box, here } = project(t)
+  // Reading this pipe blocks until the JS thread writes to it. A child process, since a failure would hang.
+  await log(here)
+  link(box)
+  box.sh('mkfifo ~/.backstep/commands.toml')
+  const script = `
+    const done = require('backstep').exec('rm', ['a.txt'])
+    setImmediate(() => require('fs').writeFileSync(process.env.HOME + '/.backstep/commands.toml', ''))
+    done.then(({ action }) => console.log(action.counts.deleted))`
+  assert.equal(box.run(process.execPath, ['-e', script]).stdout, '1\n')
+})
+
+test('errors carry a code and name the cause', async (t) => {
+  const { box, here } = project(t)
+  await exec('rm', ['a.txt'], here)
+  const cases = [
+    [() => show('nope', here), 'unknown_id', /nope/],
+    [() => show(undefined, here), 'usage', /id/],
+    [() => undo('abc'), 'usage', /expected an object/],
+    [() => undo({ ...here, dryrun: true }), 'usage', /unknown field `dryrun`/],
+    [() => undo({ ...here, last: 0 }), 'usage', /options\.last/],
+    [() => undo({ ...here, id: null }), 'usage', /options\.id/],
+    [() => undo({ ...here, id: 'a', last: 1 }), 'usage', /only one/],
+    [() => undo({ ...here, paths: [] }), 'usage', /empty/],
+    [() => undo({ ...here, expect: 'stale' }), 'refused', /plan again/],
+    [() => redo({ ...here, id: 'a' }), 'usage', /undo alone/],
+    [() => diff({ ...here, to: 'a' }), 'usage', /needs an `id`/],
+    [() => log({ ...here, limit: 1n }), 'usage', /plain data/],
+    [() => log({ ...here, env: { ...box.env, BACKSTEP_HOME: box.path('.env') } }), 'store', /cannot open/],
+    [() => protect('rm -rf src', here), 'usage', /use exec/],
+    [() => protect(assert.fail, { ...here, cwd: box.path('typo') }), 'usage', /not a folder/],
+    [() => exec('no such program', [], here), 'cannot_run', /no such program/],
+    [() => exec('true', 'x', here), 'usage', /args/],
+  ]
+  for (const [call, code, message] of cases) {
+    await assert.rejects(call, { name: 'BackstepError', code, message }, String(call))
+  }
+  assert.equal(box.exists('a.txt'), false)
+})
+
+test('without a store the work runs and warns, unless it is strict', async (t) => {
+  const { box, here } = project(t)
+  const broken = { ...here, env: { ...box.env, BACKSTEP_HOME: box.path('.env') } }
+  const warn = t.mock.method(process, 'emitWarning', () => {})
+  const { value, action, notices } = await protect(() => 'ran', broken)
+  assert.deepEqual([value, action], ['ran', null])
+  assert.match(notices[0], /not protected/)
+  assert.deepEqual(warn.mock.calls[0].arguments, [notices[0], 'BackstepWarning'])
+  await assert.rejects(protect(assert.fail, { ...broken, strict: true }), { code: 'unprotected' })
+})
+
+test('CommonJS gets the same API, which defaults to the folder and environment of the process', (t) => {
+  const { box } = project(t)
+  assert.deepEqual({ ...api }, { ...createRequire(import.meta.url)('backstep'), default: api.default })
+  link(box)
+  const script = `require('backstep').protect(() => require('fs').rmSync('a.txt'))`
+  assert.equal(box.run(process.execPath, ['--input-type=commonjs', '-e', script]).stderr, '')
+  assert.equal(box.backstep(['undo', '--yes']).status, 0)
+  assert.equal(box.read('a.txt'), 'one\n')
+})
+
+test('the declared types are those of real results, for ESM and CommonJS', async (t) => {
+  const { box, here } = project(t)
+  box.sh('git init -q && git add . && git commit -qm one')
+  const saved = await snapshot(here)
+  const script = 'rm -r src; echo x > a.txt; ln -s a.txt link; git commit -qam two; rm -f "$(cat gone)"'
+  const executed = await exec('sh', ['-c', script], { ...here, stdio: 'pipe' })
+  const results = [
+    ['snapshot', saved],
+    ['exec', executed],
+    ['diff', await diff(here)],
+    ['show', await show(executed.action.id, here)],
+    ['show', await show(executed.action.run, here)],
+    ['plan', await plan(here)],
+    ['undo', await undo(here)],
+    ['undo', await undo(here)],
+    ['redo', await redo(here)],
+    ['protect', await protect(() => box.write({ 'a.txt': 'agent\n' }) ?? 1, here)],
+  ]
+  box.write({ 'a.txt': 'person\n' })
+  results.push(['plan', await plan(here)], ['restore', await restore(saved.id, here)])
+  results.push(['log', await log(here)], ['log', await log({ ...here, effects: true })])
+
+  // A literal with a field too many, or too few, does not compile.
+  const names = Object.keys(api.default).map((name) => `${name}: 0`)
+  const source = [
+    `import * as api from 'backstep'`,
+    `export const names: Record<Exclude<keyof typeof api, 'default'>, 0> = { ${names} }`,
+    ...results.map(
+      ([name, result], at) =>
+        `export const r${at}: Awaited<ReturnType<typeof api.${name}>> = ${JSON.stringify(result, null, 1)}`,
+    ),
+    '// @ts-expect-error',
+    'api.undo({ dryrun: true })',
+  ].join('\n')
+  link(box)
+  box.write({ 'check.mts': source, 'check.cts': source })
+  const flags = ['--noEmit', '--strict', '--module', 'node16', 'check.mts', 'check.cts']
+  const { status, stdout } = box.run(path.join(repository, 'node_modules/.bin/tsc'), flags)
+  assert.deepEqual({ status, stdout }, { status: 0, stdout: '' })
+})
