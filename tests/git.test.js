@@ -7,13 +7,20 @@ import { sandbox } from './support/sandbox.js'
 const CONFLICT = 3
 const DONE_IN_PART = 4
 
+// Two formats that share no code get every test. The others get those whose names say that the format matters.
 const FORMATS = {
   plain: {},
-  reftable: { init: '--ref-format=reftable' },
-  'SHA-256': { init: '--object-format=sha256' },
   'SHA-256 reftable': { init: '--object-format=sha256 --ref-format=reftable' },
-  'packed, split index v4': { tune: 'git gc -q; git update-index --index-version 4 --split-index' },
-  sparse: { tune: 'git sparse-checkout set --sparse-index src' },
+  reftable: { init: '--ref-format=reftable', only: /redoes.*(gc|reflogs|HEAD|stash entry)|turns/ },
+  'SHA-256': { init: '--object-format=sha256', only: /redoes.*(gc|reflogs|HEAD|stash entry)|turns|pruned/ },
+  'packed, split index v4': {
+    tune: 'git gc -q; git update-index --index-version 4 --split-index',
+    only: /stag|index|reset --hard|objects|gc|bookkeeping/,
+  },
+  sparse: {
+    tune: 'git sparse-checkout set --sparse-index src',
+    only: /stag|index|reset --hard|redoes.*(merge|worktree)/,
+  },
 }
 
 // `git save TEXT [FILE]` commits a line, and `git scrub` destroys all that no ref keeps alive.
@@ -28,6 +35,11 @@ auto = 0
 save = "!f() { echo $1 >> \${2:-$1} && git add \${2:-$1} && git commit -qm $1; }; f"
 scrub = !git reflog expire --expire=now --all && git gc -q --prune=now
 `
+// With a sparse index, git takes the trees of what is staged for missing until something has written them.
+const FSCK = `fsck() {
+  said=$(git fsck --no-dangling 2>/dev/null) ||
+    { git config index.sparse >/dev/null && test -n "$said" && ! grep -qv '^missing tree' <<<"$said"; }
+}; fsck`
 const IS = 'is() { test "$1" = "$2" || { echo "got: $1" >&2; false; }; }'
 const TOPIC = 'git switch -qc topic; git save topic; git switch -q main'
 const RIVAL = 'git switch -qc rival; git save theirs README; git switch -q main; git save ours README'
@@ -252,7 +264,8 @@ const CONFLICTS = {
 const BOOKKEEPING = [
   'git update-index --really-refresh --force-write-index',
   'git pack-refs --all',
-  'git gc -q',
+  // The scene's dates are old enough for a plain gc to expire its reflogs, which is a loss.
+  'git -c gc.reflogExpire=never -c gc.reflogExpireUnreachable=never gc -q',
   'git hash-object -w --stdin <<<x',
 ]
 
@@ -267,7 +280,7 @@ const FACTS = {
   state: `for name in MERGE_HEAD CHERRY_PICK_HEAD REBASE_HEAD; do git rev-parse -q --verify $name; done
     cd "$(git rev-parse --git-dir)" && { ls -d rebase-* shallow hooks/*; cat info/exclude; }`,
   // A missing reflog object fails this too.
-  fsck: 'git fsck --no-dangling >/dev/null 2>&1; echo $?',
+  fsck: `${FSCK}; echo $?`,
 }
 
 /** A project with two commits, in one of `FORMATS`, and the ways to act on it and look at it. */
@@ -321,9 +334,10 @@ function scene(t, format, { setup = '', cwd = '.', look = [], ignore = [] } = {}
 }
 
 for (const format of Object.keys(FORMATS)) {
+  const inFormat = (name, body) => (FORMATS[format].only?.test(name) ?? true) && test(name, body)
   describe(`git, ${format}`, () => {
     for (const [name, example] of Object.entries(UNDONE)) {
-      test(`undoes and redoes ${name}`, (t) => {
+      inFormat(`undoes and redoes ${name}`, (t) => {
         const { agent, backstep, reflog, state } = scene(t, format, example)
         const [before, logged] = [state(), reflog()]
         assert.equal(before['.'].fsck, '0\n')
@@ -347,7 +361,7 @@ for (const format of Object.keys(FORMATS)) {
     }
 
     for (const [name, example] of Object.entries(MERGED)) {
-      test(`keeps a person's later work: ${name}`, (t) => {
+      inFormat(`keeps a person's later work: ${name}`, (t) => {
         const alone = scene(t, format, example)
         alone.box.sh(example.later)
         const { agent, backstep, box, state } = scene(t, format, example)
@@ -363,7 +377,7 @@ for (const format of Object.keys(FORMATS)) {
         ['--skip-conflicts', example.skipped],
         ['--force', example.forced],
       ].filter(([, check]) => check)) {
-        test(`stops at ${name}, until ${flag}`, (t) => {
+        inFormat(`stops at ${name}, until ${flag}`, (t) => {
           const { agent, backstep, box } = scene(t, format, example)
           agent(example.agent)
           box.sh(example.later)
@@ -373,12 +387,12 @@ for (const format of Object.keys(FORMATS)) {
 
           const { status, stdout, stderr } = box.backstep(['undo', '--yes', flag])
           assert.ok([0, DONE_IN_PART].includes(status), stdout + stderr)
-          box.sh(`${IS}; ${check}; git fsck --no-dangling`)
+          box.sh(`${IS}; ${check}; ${FSCK}`)
         })
       }
     }
 
-    test('walks back and forth over several turns', (t) => {
+    inFormat('walks back and forth over several turns', (t) => {
       const { agent, backstep, state } = scene(t, format, { setup: `${TOPIC}; ${PARTLY_STAGED}` })
       const states = [state()]
       for (const turn of [
@@ -398,7 +412,7 @@ for (const format of Object.keys(FORMATS)) {
       }
     })
 
-    test('restores the index byte for byte', (t) => {
+    inFormat('restores the index byte for byte', (t) => {
       const { agent, backstep, box } = scene(t, format, { setup: PARTLY_STAGED })
       const bytes = fs.readFileSync(box.path('.git/index'))
       agent(['git add README'])
@@ -407,7 +421,7 @@ for (const format of Object.keys(FORMATS)) {
       assert.deepEqual(fs.readFileSync(box.path('.git/index')), bytes)
     })
 
-    test('does not take bookkeeping for a change', (t) => {
+    inFormat('does not take bookkeeping for a change', (t) => {
       const { agent, backstep, state } = scene(t, format, { setup: TOPIC })
       const before = state()
       agent(['git branch -qD topic'])
@@ -416,7 +430,7 @@ for (const format of Object.keys(FORMATS)) {
       assert.deepEqual(state(), before)
     })
 
-    test("runs no hook and ignores the caller's GIT_DIR", (t) => {
+    inFormat("runs no hook and ignores the caller's GIT_DIR", (t) => {
       const { agent, backstep, box, state } = scene(t, format, { setup: TOPIC })
       box.sh('git init -q ~/other')
       const [before, other] = [state(), box.manifest(`${box.home}/other`)]
@@ -428,7 +442,7 @@ for (const format of Object.keys(FORMATS)) {
       assert.deepEqual([state(), box.manifest(`${box.home}/other`)], [before, other])
     })
 
-    test('restores a staged file whose blob has been pruned', (t) => {
+    inFormat('restores a staged file whose blob has been pruned', (t) => {
       const { backstep, box } = scene(t, format, { setup: PARTLY_STAGED })
       const { id } = JSON.parse(box.backstep(['snapshot', '--json']).stdout)
       box.sh('git reset -q --hard; git scrub')

@@ -148,7 +148,8 @@ for (const [shell, startupFile] of [
   ['zsh', '.zshrc'],
   ['fish', '.config/fish/config.fish'],
 ]) {
-  const skip = !process.env.PATH.split(':').some((folder) => fs.existsSync(path.join(folder, shell)))
+  const isInstalled = process.env.PATH.split(':').some((folder) => fs.existsSync(path.join(folder, shell)))
+  const skip = !isInstalled && `${shell} is not installed`
   const start = (t, content) => {
     const box = prepare(t, { script: REPORT_ROUTE, files: { [startupFile]: content }, env: { SHELL: shell } })
     return { box, open: () => new Terminal(box, { argv: [shell, '-i'] }) }

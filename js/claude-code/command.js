@@ -77,7 +77,7 @@ async function step($, verb, session, canAsk) {
   const rows = await $.session.messages({ id: session })
   const prompts = rows.map((row) => (row.role === 'user' ? row.text : ''))
   const dialog = (await send($, 'BackstepReview', { verb, plan, prompts, interrupted })).backstep?.dialog
-  if (!dialog?.choices.length) return plan.text
+  if (!dialog?.choices.length) return withVerdict($, plan)
   if (dialog.question && !canAsk)
     return `${plan.text}\nNothing was changed: run \`backstep ${verb}\` in a terminal.`
   const choice = dialog.question ? await choose($, dialog.question, dialog.choices) : dialog.choices[0]
@@ -86,9 +86,7 @@ async function step($, verb, session, canAsk) {
   $.ui.status('Restoring…')
   const applying = report($, [...command, '--yes', '--expect', plan.token, ...choice.flags])
   const result = await applying.finally(() => $.ui.status(undefined))
-  if (!result.outcome) return result.text
-  const verdict = (await send($, 'BackstepOutcome', result)).backstep?.verdict
-  const summary = [result.text, verdict].filter(Boolean).join('\n')
+  const summary = await withVerdict($, result)
   const index = choice.rewindTo
   if (index !== undefined && (result.outcome === 'done' || result.outcome === 'partial')) {
     // The client refuses a rewind while a command is running.
@@ -107,6 +105,15 @@ async function report($, args) {
   const done = await run($, args)
   const parsed = done.stdout.trim() ? JSON.parse(done.stdout) : {}
   return { ...parsed, text: String(parsed.text ?? parsed.error ?? done.stderr).trim() }
+}
+
+/**
+ * @param {Client} $
+ * @param {{ text: string, outcome?: string }} result
+ */
+async function withVerdict($, result) {
+  const verdict = result.outcome && (await send($, 'BackstepOutcome', result)).backstep?.verdict
+  return verdict ? `${result.text}\n${verdict}` : result.text
 }
 
 /**

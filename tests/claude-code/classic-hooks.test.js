@@ -20,7 +20,7 @@ for (const [name, options, configure] of [
     assertRestored()
 
     await client.print('hello', ['--continue'])
-    assert.match(client.lastRequest(), /undid[^"]*tidy up/i)
+    assert.match(client.lastRequest(), /undid work of yours.{0,30}tidy up/)
   })
 }
 

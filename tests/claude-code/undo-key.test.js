@@ -27,7 +27,7 @@ test('ctrl+z brings a wrecked project back exactly, and the model is told once',
   await client.ask('hello', /Hi there/)
   await client.ask('drop the notes', /Dropped/)
   const [told, later] = [client.requestFor('hello'), client.lastRequest()]
-  assert.match(told, /undid[^"]*tidy up/i)
+  assert.match(told, /undid work of yours.{0,30}tidy up/)
   assert.equal(later.match(/undid/gi).length, told.match(/undid/gi).length)
 })
 
@@ -35,7 +35,7 @@ test('without the launcher: alt+z, ctrl+x u and the /backstep commands', async (
   const { box, client, assertRestored } = await scene(t, { setup: ['--no-ctrl-z'] })
   const terminal = await client.open()
   terminal.press('M-z')
-  await terminal.see(/Nothing to undo/)
+  await terminal.see(/Nothing to undo.*\n.*`backstep undo` in a terminal/)
   await client.ask('drop the notes', /Dropped/)
 
   await client.ask('/backstep list', /rm notes\.txt/)
@@ -105,8 +105,12 @@ test("Enter leaves a person's later edit alone; overwriting it is a choice", asy
   assertRestored()
 })
 
-test('the key works when the whole project is gone, and the client carries on in it', async (t) => {
-  const script = { wreck: [bash('cd .. && rm -rf app'), reply('Wrecked.')] }
+test('the key works when the whole project is gone, and work in it is still protected', async (t) => {
+  const script = {
+    wreck: [bash('cd .. && rm -rf app'), reply('Wrecked.')],
+    // The client has moved its shell to the folder above, and told the model so.
+    again: [bash('cd app && rm notes.txt'), reply('Dropped.')],
+  }
   const { box, client, assertRestored } = await scene(t, { script })
   const terminal = await client.open()
   await client.ask('wreck', /Wrecked/)
@@ -115,8 +119,13 @@ test('the key works when the whole project is gone, and the client carries on in
   await client.choose('Undo')
   await terminal.see(/Undid/)
   assertRestored()
-  await client.ask('drop the notes', /Dropped/)
+
+  await client.ask('again', /Dropped/)
   assert.equal(box.exists('notes.txt'), false)
+  terminal.press('C-z')
+  await client.choose('Undo')
+  await terminal.see(/Dropped[\s\S]*Undid/)
+  assertRestored()
 })
 
 test('a draft with a long paste in it outlasts the dialog', async (t) => {
@@ -143,6 +152,59 @@ test('a run that was put back by hand does not hold the key up', async (t) => {
   box.sh('rm scribble')
   terminal.press('C-z')
   await terminal.see(/already as it was[\s\S]*goes on to the one before/)
+  terminal.press('C-z')
+  await client.choose('Undo')
+  await terminal.see(/Undid/)
+  assertRestored()
+})
+
+test('a notebook edit and a monitor are undone; an edit made at the permission prompt stays', async (t) => {
+  const cell = {
+    cell_type: 'code',
+    id: 'c1',
+    source: ['1'],
+    metadata: {},
+    outputs: [],
+    execution_count: null,
+  }
+  const notebook = JSON.stringify({ cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 })
+  const monitor = { command: 'rm notes.txt', description: 'watch', timeout_ms: 600_000, persistent: false }
+  const script = {
+    work: [
+      [{ tool: 'Read', input: { file_path: 'a.ipynb' } }],
+      [{ tool: 'NotebookEdit', input: { notebook_path: 'a.ipynb', cell_id: 'c1', new_source: '2' } }],
+      [{ tool: 'Monitor', input: monitor }],
+      reply('Worked.'),
+    ],
+  }
+  const { box, client } = await scene(t, { script })
+  box.write({ 'a.ipynb': notebook })
+  const terminal = await client.open()
+  await client.say('work')
+  await terminal.see(/Do you want to proceed/)
+  box.write({ 'mine.txt': 'mine\n' })
+  await client.choose('Yes')
+  await terminal.see(/Worked/)
+  await terminal.see(/ended without/)
+  assert.deepEqual([box.read('a.ipynb') === notebook, box.exists('notes.txt')], [false, false])
+
+  terminal.press('C-z')
+  await client.choose('Undo')
+  await terminal.see(/Undid this/)
+  assert.deepEqual(
+    ['a.ipynb', 'notes.txt', 'mine.txt'].map((name) => box.read(name)),
+    [notebook, 'notes\n', 'mine\n'],
+  )
+})
+
+test('the real client suspends on ctrl+x ctrl+z, and undoes after fg', async (t) => {
+  const { client, assertRestored } = await scene(t)
+  const terminal = await client.open()
+  await client.ask('drop the notes', /Dropped/)
+  terminal.press('C-x', 'C-z')
+  await terminal.see(/Stopped/)
+  terminal.enter('clear; fg')
+  await terminal.see(/mode on/)
   terminal.press('C-z')
   await client.choose('Undo')
   await terminal.see(/Undid/)

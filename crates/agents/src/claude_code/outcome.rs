@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// The report of `undo --yes --json`, or of `redo`.
+/// The JSON report of an undo or redo that is applied, or that has nothing to apply.
 #[derive(Deserialize)]
 pub struct Outcome {
     operation: String,
     outcome: String,
+    runs: Vec<IgnoredAny>,
     changes: Vec<IgnoredAny>,
     git: Vec<IgnoredAny>,
     failures: Vec<IgnoredAny>,
@@ -22,6 +23,10 @@ impl Outcome {
         let wrote_nothing = self.changes.is_empty() && self.git.is_empty();
         match self.outcome.as_str() {
             "done" => format!("{did} this. {back} takes it back."),
+            // `/clear` and a restart each begin a new session.
+            "nothing" if self.runs.is_empty() => {
+                format!("`backstep {}` in a terminal reaches the project's other sessions.", self.operation)
+            }
             "conflict" => format!("Nothing was changed: a file has been edited since. {again} asks again."),
             _ if !self.failures.is_empty() => format!("{did} only part. Mend what failed, then {again}."),
             _ if wrote_nothing => format!("Nothing was changed. Another {again} goes on to the one before."),
@@ -46,7 +51,8 @@ mod tests {
             ("conflict", vec![1], vec![], "Nothing was changed: "),
         ] {
             let report = json!({
-                "operation": "undo", "outcome": outcome, "changes": changes, "git": [], "failures": failures,
+                "operation": "undo", "outcome": outcome, "runs": [1],
+                "changes": changes, "git": [], "failures": failures,
             });
             let verdict = serde_json::from_value::<Outcome>(report).unwrap().verdict();
             assert!(verdict.starts_with(start), "{verdict}");

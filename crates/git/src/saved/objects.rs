@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 use super::{Reader, Repo};
 use crate::format::HashKind;
 use crate::format::pack_index::PackIndex;
-use crate::layout::LARGE_FILE_STORES;
+use crate::layout::{ALTERNATES, LARGE_FILE_STORES};
 
 /// A pack needs the first two. Bitmaps and other caches are left for git to make again.
 const PACK_FILES: [&str; 6] = ["pack", "idx", "keep", "mtimes", "promisor", "rev"];
@@ -132,26 +132,25 @@ impl<'a> Repo<'a> {
         Inventory::of(self).lost_in(after, &Inventory::of(after))
     }
 
-    /// Files of objects whose bytes differ in `after`. Git never does that.
+    /// Files of objects whose bytes differ in `after`, which git never does, and the caches changed with them.
     pub fn overwritten(&self, after: &Self) -> Vec<Change> {
         let folders = LARGE_FILE_STORES.iter().chain(&["objects"]);
         let mut changes: Vec<_> = folders.flat_map(|folder| self.changes(after, folder)).collect();
-        changes.retain(|change| {
-            let differ = match (change.before.as_file(), change.after.as_file()) {
-                // Git touches a file whose object it was about to write again.
-                (Some(old), Some(new)) if old.content.is_err() || new.content.is_err() => {
-                    old.size != new.size
-                }
-                (Some(old), Some(new)) => old.content != new.content,
-                _ => false,
-            };
+        changes.retain(|change| match (change.before.as_file(), change.after.as_file()) {
+            _ if change.path.as_bytes() == ALTERNATES.as_bytes() => false,
+            // Git touches a file whose object it was about to write again.
+            (Some(old), Some(new)) if old.content.is_err() || new.content.is_err() => old.size != new.size,
+            (Some(old), Some(new)) => old.content != new.content,
+            _ => false,
+        });
+        let is_damage = |change: &Change| {
             let is_note = change
                 .path
                 .extension()
                 .is_some_and(|end| end == "keep" || end == "mtimes" || end == "promisor");
-            differ && !is_note && is_object_file(change.path.as_bytes())
-        });
-        changes
+            !is_note && is_object_file(change.path.as_bytes())
+        };
+        if changes.iter().any(is_damage) { changes } else { Vec::new() }
     }
 
     /// The contents kept by Git LFS and its kind that `later` no longer has.
