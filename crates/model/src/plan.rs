@@ -30,6 +30,8 @@ pub struct FileStep {
     pub merged: bool,
     /// Written through the existing inode, so that its other names get the old bytes too.
     pub in_place: bool,
+    /// Replaced although its bytes are right, since it shares an inode with the wrong files.
+    pub anew: bool,
     /// A file of which this one was a hard link.
     pub link_to: Option<RawPath>,
 }

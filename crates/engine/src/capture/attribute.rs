@@ -103,7 +103,9 @@ impl Engine {
 
     fn suspect<'a>(&self, index: usize, action: &'a Action, occasion: Occasion) -> Result<Suspect<'a>> {
         let mut claims = PathMap::default();
-        action.watch.claims.iter().for_each(|claim| claims.insert(claim.path.to_path_buf(), claim));
+        // Of two claims on one path, the one that reaches inside it must stand.
+        let (shallow, deep): (Vec<_>, Vec<_>) = action.watch.claims.iter().partition(|claim| claim.shallow);
+        shallow.into_iter().chain(deep).for_each(|claim| claims.insert(claim.path.to_path_buf(), claim));
         let is_ending = occasion.ending() == Some(&action.id);
         let in_background = action.status == Status::Background;
         let names_only = in_background
@@ -152,6 +154,14 @@ impl Suspect<'_> {
             && (self.roots.overlaps(path) || self.claims.overlaps(path))
     }
 
+    /// A path that the call writes is scanned on its own, even if time runs out for the folders above it.
+    fn had_not_seen(&self, path: &Path) -> bool {
+        let Some((folder, ())) = self.unseen.above(path.parent().unwrap_or(path)).next() else {
+            return false;
+        };
+        !self.claims.above(path).any(|(named, claim)| claim.writes && !folder.starts_with(named))
+    }
+
     /// Whether the change came after the call, whose end nobody reported, must have been over.
     fn was_over(&self, changed_at: &dyn Fn() -> Millis) -> bool {
         !self.is_ending
@@ -168,8 +178,7 @@ fn judge(suspects: &[Suspect], path: &Path, what: &What) -> Verdict {
     let unpredictable: Vec<_> =
         watchers.iter().copied().filter(|suspect| !suspect.action.watch.closed).collect();
     let sure = |suspect: &Suspect, doubt: Option<Doubt>| {
-        let unseen = suspect.unseen.covers(path.parent().unwrap_or(path)).then_some(Doubt::NotScanned);
-        vec![(suspect.index, doubt.or(unseen))]
+        vec![(suspect.index, doubt.or(suspect.had_not_seen(path).then_some(Doubt::NotScanned)))]
     };
     let shared = |among: &[&Suspect]| {
         let background = among.iter().any(|suspect| suspect.in_background);

@@ -1,6 +1,6 @@
 //! An action's bookkeeping: what it changed in numbers, what was not saved, and telling the user.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use backstep_files::Skipped;
@@ -81,7 +81,15 @@ pub(super) fn note_before(action: &mut Action, skipped: &[Skipped]) {
     let written: PathSet =
         action.watch.claims.iter().filter(|claim| claim.writes).map(|claim| &claim.path).collect();
     let unseen = skipped.iter().filter(|skip| skip.unseen).map(|skip| skip.path.clone());
-    action.watch.unseen = paths::coarsen(unseen, MAX_UNSEEN).into_iter().map(RawPath::from).collect();
+    let mut kept = paths::coarsen(unseen.clone(), MAX_UNSEEN);
+    // A written path counts as scanned unless it is listed, so coarsening must not hide one.
+    let listed: PathSet = kept.iter().collect();
+    let hidden = unseen.filter_map(|path| {
+        let (named, ()) = written.above(&path).next()?;
+        (!listed.above(&path).any(|(folder, ())| folder.starts_with(named))).then(|| named.clone())
+    });
+    kept.extend(hidden.collect::<BTreeSet<_>>());
+    action.watch.unseen = kept.into_iter().map(RawPath::from).collect();
     let gaps = skipped.iter().map(|skip| {
         // What its user cannot read, the agent is unlikely to change; and if it does, that shows.
         let standing = (skip.known || skip.why == Omission::Unreadable) && !written.covers(&skip.path);

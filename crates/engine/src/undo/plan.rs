@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use backstep_files::{Planner, Priority, Scope, Strictness};
+use backstep_files::{LinkSearch, Planner, Priority, Scope, Strictness};
 use backstep_model::git::RepoChange;
 use backstep_model::{
     Action, ActionKind, Change, Conflict, Doubt, Gap, Hash, Id, Node, OnConflict, RawPath, Steps, Weight,
@@ -16,6 +16,9 @@ use super::{Request, Target};
 use crate::capture::{Look, Occasion};
 use crate::paths::{self, PathSet};
 use crate::{Engine, Progress, Result};
+
+/// How many earlier states are searched for the other names of a hard link. Each costs a walk.
+const PAST_TREES: usize = 8;
 
 pub struct Plan {
     pub kind: ActionKind,
@@ -243,7 +246,9 @@ impl Engine {
         let search = paths::outermost(
             search.into_iter().chain((!self.is_too_wide(&plan.project)).then(|| plan.project.clone())),
         );
-        let files = files.finish(&search)?;
+        let oldest_first = plan.actions.iter().rev().take(PAST_TREES);
+        let past: Vec<_> = oldest_first.map(|(action, _)| tree::root(action.before)).collect();
+        let files = files.finish(LinkSearch { folders: &search, past: &past })?;
         plan.steps.files = files.steps;
         plan.conflicts.extend(files.conflicts);
         plan.gaps.extend(files.gaps);

@@ -119,9 +119,9 @@ impl Applier<'_> {
     }
 
     fn create(&self, at: Site) -> io::Result<()> {
-        let FileStep { from, to, in_place, .. } = at.step;
+        let FileStep { from, to, in_place, anew, .. } = at.step;
         let found = Found::at(at.folder, at.name)?;
-        if found.has_body(to)? {
+        if !anew && found.has_body(to)? {
             return if to.as_dir().is_some() { Ok(()) } else { self.set_meta(at) };
         }
         let was_removed = found.stat.is_none() && from.as_dir().is_some() != to.as_dir().is_some();

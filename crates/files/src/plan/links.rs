@@ -1,12 +1,20 @@
 //! Following files by inode: hard links, and moves.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use backstep_model::{File, FileStep, Node};
 use backstep_store::{Error, Result, tree};
 
 use super::Planner;
+
+/// Where to look for the other names of a hard link.
+#[derive(Clone, Copy)]
+pub struct LinkSearch<'a> {
+    pub folders: &'a [PathBuf],
+    /// The tops of trees from before the changes that are being reversed.
+    pub past: &'a [Node],
+}
 
 fn inode(file: &File) -> (u64, u64) {
     (file.stamp.device, file.stamp.inode)
@@ -15,6 +23,16 @@ fn inode(file: &File) -> (u64, u64) {
 /// Inode numbers are reused, so the bytes and the time must agree too.
 fn identity(file: &File) -> impl std::hash::Hash + Eq + use<> {
     (inode(file), file.content.ok(), file.meta.mtime)
+}
+
+/// The same bytes in another inode, where that matters: one of the two has further names.
+pub fn are_relinked(a: &Node, b: &Node) -> bool {
+    a.as_file().zip(b.as_file()).is_some_and(|(a, b)| {
+        a.content.is_ok()
+            && a.content == b.content
+            && inode(a) != inode(b)
+            && a.stamp.links.max(b.stamp.links) > 1
+    })
 }
 
 impl Planner<'_> {
@@ -33,11 +51,15 @@ impl Planner<'_> {
     }
 
     /// Makes files that shared an inode share one again.
-    pub(super) fn relink(&mut self, steps: &mut [FileStep], search: &[PathBuf]) -> Result<()> {
+    pub(super) fn relink(&mut self, steps: &mut [FileStep], search: LinkSearch) -> Result<()> {
+        // Of names that went one after another, the last was alone by then.
+        let targets = steps.iter().filter_map(|step| step.to.as_file());
+        let shared: HashSet<_> = targets.filter(|file| file.stamp.links > 1).map(identity).collect();
         let mut wanted = Vec::new();
         for step in steps {
             let Node::File(to) = &step.to else { continue };
-            if to.stamp.links < 2 || step.to.same_body(&step.from) {
+            step.anew = are_relinked(&step.from, &step.to);
+            if !shared.contains(&identity(to)) || step.to.same_body(&step.from) && !step.anew {
                 continue;
             }
             step.in_place =
@@ -55,20 +77,23 @@ impl Planner<'_> {
                 }
             }
         }
-        for folder in search.iter().filter(|_| !wanted.is_empty()) {
-            let node = self.finder.find(self.present, folder)?;
-            let mut note = |path: &Path, node: &Node| {
-                if let Some(source) = node.as_file().and_then(|file| sources.get_mut(&identity(file)))
-                    && !self.slots.get(path).is_some_and(|slot| slot.changes())
+        // An earlier undo may have given the other name a new inode, so the past is asked too.
+        for tree in std::iter::once(self.present).chain(search.past) {
+            if sources.values().all(Option::is_some) {
+                break;
+            }
+            for (path, then) in
+                self.files_in(tree, search.folders, |file| sources.contains_key(&identity(file)))?
+            {
+                let now = self.finder.find(self.present, &path)?;
+                let planned = self.slots.get(&path).map_or(&now, |slot| &slot.target);
+                if let Some(source @ None) = sources.get_mut(&identity(&then))
+                    && planned.same_body(&now)
+                    && !are_relinked(planned, &now)
+                    && planned.same_state(&Node::File(then))
                 {
-                    source.get_or_insert_with(|| path.to_owned());
+                    *source = Some(path);
                 }
-                true
-            };
-            match tree::walk(self.content, folder, &node, &mut note) {
-                // At worst, a link comes back as a copy.
-                Ok(()) | Err(Error::Damaged(_)) => {}
-                Err(other) => return Err(other),
             }
         }
         for (identity, step) in wanted.into_iter().filter(|(_, step)| !step.in_place) {
@@ -78,5 +103,29 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    fn files_in(
+        &mut self,
+        tree: &Node,
+        folders: &[PathBuf],
+        is_wanted: impl Fn(&File) -> bool,
+    ) -> Result<Vec<(PathBuf, File)>> {
+        let mut found = Vec::new();
+        for folder in folders {
+            let node = self.finder.find(tree, folder)?;
+            let mut note = |path: &Path, node: &Node| {
+                found.extend(
+                    node.as_file().filter(|file| is_wanted(file)).map(|file| (path.into(), file.clone())),
+                );
+                true
+            };
+            match tree::walk(self.content, folder, &node, &mut note) {
+                // At worst, a link comes back as a copy.
+                Ok(()) | Err(Error::Damaged(_)) => {}
+                Err(other) => return Err(other),
+            }
+        }
+        Ok(found)
     }
 }

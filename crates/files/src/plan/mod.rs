@@ -12,6 +12,7 @@ use backstep_model::{Change, Conflict, FileStep, Gap, Node, OnConflict};
 use backstep_store::tree::Finder;
 use backstep_store::{Content, Result};
 
+pub use self::links::LinkSearch;
 pub use self::merge::is_text;
 
 #[derive(Debug, Default)]
@@ -94,8 +95,7 @@ impl<'a> Planner<'a> {
         Ok(())
     }
 
-    /// `search` names the folders in which to look for the other names of a hard link.
-    pub fn finish(mut self, search: &[PathBuf]) -> Result<FilePlan> {
+    pub fn finish(mut self, search: LinkSearch) -> Result<FilePlan> {
         self.adopt_moved_files();
         self.drop_what_is_not_saved();
         self.provide_parents()?;
@@ -155,6 +155,7 @@ impl<'a> Planner<'a> {
                 to: slot.target.clone(),
                 merged: slot.merged,
                 in_place: false,
+                anew: false,
                 link_to: None,
             })
             .collect()
@@ -173,6 +174,7 @@ fn reversed(
     let metadata_only = before.same_body(after);
     let (mut target, merged) = match (before, after, present) {
         (_, _, Node::Special) => return Ok(None),
+        _ if links::are_relinked(before, after) && present.same_state(after) => (before.clone(), false),
         _ if metadata_only && !same_kind(present, after) => return Ok(Some((present.clone(), false))),
         _ if metadata_only || present.same_body(before) => (present.clone(), false),
         _ if present.same_body(after) => (before.clone(), false),
