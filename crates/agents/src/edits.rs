@@ -130,7 +130,7 @@ impl Edits {
         receipt.original = (remove(&new)? != original).then_some(original);
         if found.is_none() {
             let missing = |path: &&Path| fs::symlink_metadata(path).is_err();
-            receipt.created_file = missing(&path);
+            receipt.created_file = fs::symlink_metadata(path).is_err();
             receipt.created_folders = path.ancestors().skip(1).take_while(missing).map(Into::into).collect();
         }
         write(path, &new)?;
