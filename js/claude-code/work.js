@@ -118,7 +118,7 @@ export async function stopWork($) {
       const outcome = await $.tool.call({ tool: 'TaskStop', task_id }).catch(() => ({ isError: true }))
       if (outcome.isError) stoppedTasks.delete(task_id)
       else wasRunning = true
-      if (tool_use_id) await send($, 'PostToolUseFailure', { tool_use_id, is_interrupt: true })
+      if (tool_use_id) await send($, 'BackstepStopped', { tool_use_id, task_id })
     }
     if (openCalls.size === 0) continue
     const isLate = new Promise((resolve) => $.clock.after(PATIENCE_MS, () => resolve(true)))

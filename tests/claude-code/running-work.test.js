@@ -5,15 +5,18 @@ import { bash, reply, scene } from '../support/claude-scene.js'
 import { until } from '../support/wait.js'
 
 const ENDLESS = 'rm -f notes.txt .env; echo $$ > ../pid; while sleep 0.1; do echo more >> output.log; done'
+const SLOW_TO_END = `trap 'sleep 0.5; echo last words >> output.log; exit' TERM; ${ENDLESS}`
 const job = { description: 'job', prompt: 'run forever', subagent_type: 'general-purpose' }
 const script = {
   'run forever': [bash(ENDLESS), bash('rm run.sh'), reply('Finished.')],
+  linger: [bash(SLOW_TO_END), bash('rm run.sh'), reply('Finished.')],
   'start a job': [bash(ENDLESS, { run_in_background: true }), reply('Started.'), bash('rm run.sh')],
   delegate: [[{ tool: 'Agent', input: job }], reply('Delegated.'), bash('rm run.sh')],
 }
 
 for (const [work, prompt, sign] of [
   ['a running command', 'run forever', /run forever/],
+  ['a command that writes on its way out', 'linger', /linger/],
   ['a background job', 'start a job', /Started/],
   ["a subagent's command", 'delegate', /Delegated/],
 ]) {

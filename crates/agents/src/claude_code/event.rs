@@ -65,6 +65,11 @@ pub enum Kind {
     BackstepTurn {
         prompt: String,
     },
+    /// From the mod: it has told the client to stop the background job that this call left running.
+    BackstepStopped {
+        tool_use_id: String,
+        task_id: String,
+    },
     /// From the mod: what should the user be asked about this plan?
     BackstepReview(Review),
     /// From the mod: what should the user be told, now that the plan is applied?

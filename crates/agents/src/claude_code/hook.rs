@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use backstep_engine::{Engine, Environment, Origin, Progress, Silent};
+use backstep_engine::{Ending, Engine, Environment, Origin, Progress, Silent};
 
 use super::answer::{Answer, ForMod, Specific};
 use super::event::{Event, Kind, ToolEvent, as_typed, ended_jobs};
-use super::turns;
+use super::{jobs, turns};
 
 pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyhow::Result<Answer> {
     let Event { session_id, cwd, backstep_mod, kind } = Event::parse(bytes)?;
@@ -52,6 +52,14 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::SessionEnd {} => {
             turns::forget(env, &origin.session);
             Answer::with_notices(&engine()?.end_session(&origin)?.notices)
+        }
+        Kind::BackstepStopped { tool_use_id, task_id } => {
+            let has_ended = jobs::wait_for_end(&task_id);
+            let mut notices = engine()?.finish(&origin, &tool_use_id, Ending::Interrupted)?.notices;
+            if !has_ended {
+                notices.push("a stopped job is still running, and may go on changing files".to_owned());
+            }
+            Answer::with_notices(&notices)
         }
         Kind::BackstepReview(review) => {
             Answer { backstep: Some(ForMod::Dialog(review.dialog())), ..Answer::default() }

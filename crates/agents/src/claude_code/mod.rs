@@ -5,6 +5,7 @@ mod dialog;
 mod doctor;
 mod event;
 mod hook;
+mod jobs;
 mod keybindings;
 mod outcome;
 mod plugin;
