@@ -19,7 +19,8 @@ for (const [name, options, configure] of [
     assert.equal(undo.status, 0, undo.stdout + undo.stderr)
     assertRestored()
 
-    await client.print('hello', ['--continue'])
+    // Some versions' --continue passes over print-mode sessions.
+    await client.print('hello', ['--resume', actions().at(-1).session])
     assert.match(client.lastRequest(), /undid work of yours.{0,30}tidy up/)
   })
 }

@@ -77,9 +77,9 @@ export class ClaudeClient {
     return (await running).stdout
   }
 
-  /** One prompt in print mode. */
+  /** One prompt in print mode. Some versions default to a mode that asks the model to judge each command. */
   print(prompt, args = []) {
-    return this.run(['-p', prompt, ...args, ...ALLOW_TOOLS])
+    return this.run(['-p', prompt, ...args, '--permission-mode', 'acceptEdits', ...ALLOW_TOOLS])
   }
 
   /** Types `claude` at a new shell that has read `~/.bashrc`, and waits for the client's prompt. */
