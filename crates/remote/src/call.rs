@@ -1,0 +1,56 @@
+//! A tool call, and reading what comes back.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub tool: String,
+    pub args: Value,
+}
+
+/// A connection on which Backstep may make calls of its own.
+pub trait Server {
+    /// Gives the call's result, as MCP sends it.
+    fn call(&self, call: &Call) -> Result<Value, Failure>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    /// It surely did not run.
+    #[error("{0}")]
+    NotSent(String),
+    /// The server answered with an error.
+    #[error("{0}")]
+    Refused(String),
+    /// It may have run.
+    #[error("{0}")]
+    Unknown(String),
+}
+
+/// How an agent's call ended.
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Result(Value),
+    Failed(Failure),
+}
+
+/// What rules call `result`: the structured content, else the text read as JSON, else the text.
+pub(crate) fn value_of(result: &Value) -> Value {
+    if let Some(structured) = result.get("structuredContent").filter(|content| !content.is_null()) {
+        return structured.clone();
+    }
+    let parsed = texts(result).find_map(|text| serde_json::from_str(text).ok());
+    parsed.unwrap_or_else(|| texts(result).collect::<Vec<_>>().join("\n").into())
+}
+
+/// The start of an error result's text.
+pub(crate) fn complaint(result: &Value) -> String {
+    let text = texts(result).next().unwrap_or("an error");
+    text[..text.floor_char_boundary(200)].to_owned()
+}
+
+fn texts(result: &Value) -> impl Iterator<Item = &str> {
+    result["content"].as_array().into_iter().flatten().filter_map(|block| block["text"].as_str())
+}

@@ -1,0 +1,172 @@
+//! Recording a call by its rule: read before it, read again after it, and prove that its opposite can be built.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::template::{self, Scope};
+use crate::{Call, Failure, Reply, Rule, Server};
+
+/// A call that is about to be made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Started {
+    pub(crate) call: Call,
+    /// Its own rule, then those that its opposite calls may need.
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) before: Option<Value>,
+}
+
+/// All that is needed to take something back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    ByRule(Made),
+    /// Opposite calls that have no opposite themselves. They are taken back by making the first call again.
+    ByRepeating { call: Call, rules: Vec<Rule>, made: Vec<Call> },
+}
+
+/// A call that was made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Made {
+    pub(crate) started: Started,
+    pub(crate) result: Option<Value>,
+    /// The `before` read, made again. `None` if that failed, as it does for something deleted.
+    pub(crate) after: Option<Value>,
+    pub(crate) checked: Option<Value>,
+}
+
+#[derive(Debug, Default)]
+pub struct Captured {
+    /// `None` if nothing changed, or if it cannot be taken back; `gaps` then says why.
+    pub record: Option<Record>,
+    /// The call reported an error, and no read shows whether it changed anything.
+    pub is_doubtful: bool,
+    pub gaps: Vec<String>,
+}
+
+impl Started {
+    /// `rules` are as [`crate::Rules::find`] gives them. The error says why the call cannot be undone.
+    pub fn new(call: Call, rules: Vec<Rule>, server: &dyn Server) -> Result<Self, String> {
+        let rule = rules.first().filter(|rule| !rule.inverse.is_empty()).ok_or("no rule names its opposite")?;
+        let read = |read: &crate::rules::Read| {
+            let value = rule.read(read, &Scope::default().with("args", &call.args), server);
+            value.map_err(|cause| format!("the old state could not be read with {}: {cause}", read.tool()))
+        };
+        let before = rule.before.as_ref().map(read).transpose()?;
+        Ok(Self { call, rules, before })
+    }
+
+    pub(crate) fn rule(&self) -> &Rule {
+        &self.rules[0]
+    }
+
+    /// Whether the call failed, by its rule's lights.
+    pub fn failure(&self, reply: &Reply) -> Option<Failure> {
+        self.result(reply).err()
+    }
+
+    fn result(&self, reply: &Reply) -> Result<Value, Failure> {
+        match reply {
+            Reply::Result(result) => self.rule().value_of(result),
+            Reply::Failed(failure) => Err(failure.clone()),
+        }
+    }
+
+    pub fn finish(self, reply: &Reply, server: &dyn Server) -> Captured {
+        let (result, failure) = match self.result(reply) {
+            Err(Failure::NotSent(_)) => return Captured::default(),
+            Ok(result) => (Some(result), None),
+            Err(failure) => (None, Some(failure)),
+        };
+        let mut made = Made { started: self, result, after: None, checked: None };
+        made.after = made.read_again(server).ok().flatten();
+        let (rule, before) = (made.started.rule(), made.started.before.as_ref());
+        // An error is no proof that nothing changed. Two equal reads are, unless the call may still be running.
+        let is_over = !matches!(failure, Some(Failure::Unknown(_)));
+        let is_unchanged = before.is_some() && before == made.after.as_ref() && is_over;
+        let unsure = failure.map(|failure| match failure {
+            Failure::Unknown(_) => "its outcome was never seen, so what it changed is not known",
+            _ => "the server reported an error, so what it changed is not known",
+        });
+        if is_unchanged && (unsure.is_some() || rule.inverse.iter().all(|step| step.restores())) {
+            return Captured::default();
+        }
+        let scope = made.scope(before);
+        let calls = match made.opposite() {
+            Ok(calls) => calls,
+            Err(cause) => {
+                let gap = unsure.map_or_else(|| format!("its rule ({}) cannot be filled in: {cause}", rule.source), Into::into);
+                return Captured { gaps: vec![gap], ..Captured::default() };
+            }
+        };
+        let mut gaps: Vec<_> = rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        let is_doubtful = unsure.is_some() && (made.after.is_none() || !is_over);
+        gaps.extend(unsure.filter(|_| is_doubtful).map(Into::into));
+        made.checked = rule.check.as_ref().filter(|_| !calls.is_empty()).and_then(|check| rule.read(check, &scope, server).ok());
+        Captured { record: (!calls.is_empty()).then_some(Record::ByRule(made)), is_doubtful, gaps }
+    }
+}
+
+impl Made {
+    pub(crate) fn scope<'a>(&'a self, before: Option<&'a Value>) -> Scope<'a> {
+        Scope::default().with("args", &self.started.call.args).with("result", self.result.as_ref()).with("before", before)
+    }
+
+    pub(crate) fn read_again(&self, server: &dyn Server) -> Result<Option<Value>, Failure> {
+        let rule = self.started.rule();
+        rule.before.as_ref().map(|read| rule.read(read, &self.scope(None), server)).transpose()
+    }
+
+    /// The opposite calls, if nobody has changed anything since.
+    pub(crate) fn opposite(&self) -> Result<Vec<Call>, String> {
+        let mut calls = Vec::new();
+        for step in &self.started.rule().inverse {
+            let arguments = step.arguments(&self.scope(self.started.before.as_ref()))?;
+            let now = self.after.as_ref().and_then(|after| step.arguments(&self.scope(Some(after))).ok());
+            if !step.restores() || now.as_ref() != Some(&arguments) {
+                calls.extend(arguments.into_iter().map(|args| Call { tool: step.tool.clone(), args }));
+            }
+        }
+        Ok(calls)
+    }
+}
+
+impl Record {
+    /// The calls that this takes back.
+    pub fn made(&self) -> &[Call] {
+        match self {
+            Self::ByRule(made) => std::slice::from_ref(&made.started.call),
+            Self::ByRepeating { made, .. } => made,
+        }
+    }
+
+    /// The calls that take it back, if nobody has changed anything since.
+    pub fn opposite(&self) -> Vec<Call> {
+        match self {
+            Self::ByRule(made) => made.opposite().unwrap_or_default(),
+            Self::ByRepeating { call, .. } => vec![call.clone()],
+        }
+    }
+
+    /// What was read before the call, and after it.
+    pub fn reads(&self) -> (Option<&Value>, Option<&Value>) {
+        match self {
+            Self::ByRule(made) => (made.started.before.as_ref(), made.after.as_ref()),
+            Self::ByRepeating { .. } => (None, None),
+        }
+    }
+
+    /// Names for the things that it changed, where its rule gives them.
+    pub fn subjects(&self) -> Vec<String> {
+        let Self::ByRule(made) = self else { return Vec::new() };
+        let scope = made.scope(made.started.before.as_ref());
+        let subjects = made.started.rule().subjects.as_ref().and_then(|subjects| template::render(subjects, &scope).ok()?);
+        let (mut names, mut values) = (Vec::new(), Vec::from_iter(subjects));
+        while let Some(value) = values.pop() {
+            match value {
+                Value::Array(items) => values.extend(items),
+                other => names.push(template::plain(&other)),
+            }
+        }
+        names
+    }
+}

@@ -1,0 +1,19 @@
+//! Undo for what an MCP server did, by calling the tool's opposite.
+//!
+//! A [`Rule`] names the opposite. [`Started`] makes its reads around the call and yields a [`Record`],
+//! which holds all that its undo needs, the rule included. A [`Switchboard`] finds a live connection
+//! to the server, in whichever process has one.
+
+mod call;
+mod capture;
+mod line;
+mod merge;
+mod reversal;
+mod rules;
+mod template;
+
+pub use self::call::{Call, Failure, Reply, Server};
+pub use self::capture::{Captured, Record, Started};
+pub use self::line::{Line, Listener, Switchboard};
+pub use self::reversal::{Reversal, Sent};
+pub use self::rules::{Rule, Rules, Verdict, same_server};

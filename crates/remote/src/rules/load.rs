@@ -1,0 +1,113 @@
+//! Reading rule files, and finding the rule for a call.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
+
+use super::{Rule, same_server};
+use crate::Call;
+
+const MAX_FILE: u64 = 4 << 20;
+const BUILT_IN: [(&str, &str); 4] = [
+    ("github", include_str!("../../rules/github.json")),
+    ("linear", include_str!("../../rules/linear.json")),
+    ("memory", include_str!("../../rules/memory.json")),
+    ("notion", include_str!("../../rules/notion.json")),
+];
+
+#[derive(Default)]
+pub struct Rules {
+    /// In order of precedence, each with the service that a built-in one is for.
+    rules: Vec<(Rule, Option<&'static str>)>,
+    /// What was left out, each with its file and place.
+    pub problems: Vec<String>,
+}
+
+impl Rules {
+    /// The rules in `files`, first file first, and then the built-in ones. A bad rule spoils no other.
+    pub fn load(files: &[PathBuf]) -> Self {
+        let mut rules = Self::default();
+        for file in files {
+            match read(file) {
+                Ok(text) => rules.add(&file.display().to_string(), &text, None),
+                Err(cause) => rules.problems.push(format!("{}: {cause}", file.display())),
+            }
+        }
+        for (service, text) in BUILT_IN {
+            rules.add(&format!("the built-in {service} rules"), text, Some(service));
+        }
+        rules
+    }
+
+    pub fn mention(&self, tool: &str) -> bool {
+        self.rules.iter().any(|(rule, _)| rule.tool.iter().any(|name| name == tool))
+    }
+
+    /// The call's rule, followed by those that its opposite calls may need for a redo. Empty if none matches.
+    /// `lists` says whether the server has a tool, where that can be known.
+    pub fn find(&self, server: &str, call: &Call, lists: &dyn Fn(&str) -> Option<bool>) -> Vec<Rule> {
+        let applies = |(rule, service): &&(Rule, Option<&str>)| match service {
+            // Anyone may call a tool `create_issue`, so a built-in rule wants more proof than that name.
+            Some(service) => {
+                let is_named = server.to_lowercase().contains(service);
+                rule.tools_called().all(|tool| lists(tool).unwrap_or(is_named))
+            }
+            None => rule.server.as_ref().is_none_or(|name| same_server(name, server)),
+        };
+        let Some((first, _)) = self.rules.iter().filter(|(rule, _)| rule.matches(call)).find(applies) else {
+            return Vec::new();
+        };
+        let mut found = vec![first];
+        let mut tools: Vec<_> = first.inverse.iter().map(|step| &step.tool).collect();
+        let mut done = Vec::new();
+        while let Some(tool) = tools.pop() {
+            if done.contains(&tool) {
+                continue;
+            }
+            done.push(tool);
+            for (rule, _) in self.rules.iter().filter(|(rule, _)| rule.tool.contains(tool)).filter(applies) {
+                tools.extend(rule.inverse.iter().map(|step| &step.tool));
+                found.push(rule);
+            }
+        }
+        // Back in order of precedence.
+        let related = self.rules.iter().map(|(rule, _)| rule).filter(|rule| found[1..].iter().any(|other| std::ptr::eq(*other, *rule)));
+        [first].into_iter().chain(related).cloned().collect()
+    }
+
+    fn add(&mut self, source: &str, text: &str, service: Option<&'static str>) {
+        let text = text.trim_start_matches('\u{feff}');
+        let list = match jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default()) {
+            Err(cause) => return self.problems.push(format!("{source}: {cause}")),
+            Ok(parsed) => match parsed.value {
+                Some(ast::Value::Object(mut file)) => file.take_array("rules"),
+                Some(_) => None,
+                None => return,
+            },
+        };
+        let Some(list) = list else {
+            return self.problems.push(format!(r#"{source}: expected {{"rules": [ … ]}}"#));
+        };
+        let (mut line, mut counted) = (1, 0);
+        for (number, value) in (1..).zip(list.elements) {
+            line += text[counted..value.start()].matches('\n').count();
+            counted = value.start();
+            let source = if service.is_some() { source.to_owned() } else { format!("{source}, line {line}") };
+            let rule = serde_path_to_error::deserialize::<_, Rule>(serde_json::Value::from(value));
+            match rule.map_err(|cause| cause.to_string()).and_then(|rule| rule.validate().map(|()| rule)) {
+                Ok(rule) => self.rules.push((Rule { source, ..rule }, service)),
+                Err(cause) => self.problems.push(format!("{source} (rule {number}): {cause}")),
+            }
+        }
+    }
+}
+
+fn read(file: &Path) -> std::io::Result<String> {
+    let text = std::io::read_to_string(std::fs::File::open(file)?.take(MAX_FILE + 1))?;
+    if text.len() as u64 > MAX_FILE {
+        return Err(std::io::Error::other(format!("a rules file may have {} MiB at most", MAX_FILE >> 20)));
+    }
+    Ok(text)
+}
