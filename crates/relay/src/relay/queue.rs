@@ -1,0 +1,121 @@
+//! The way to the server: calls wait here for `before`, and keep their order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{Relay, guarded};
+use crate::message::{Frame, Id, Message};
+use crate::{Outcome, ToolCall};
+
+#[derive(Default)]
+pub struct Queue {
+    waiting: VecDeque<Entry>,
+    tickets: u64,
+}
+
+struct Entry {
+    /// Unlike a request's id, never used twice.
+    ticket: u64,
+    frame: Frame,
+    stage: Stage,
+}
+
+enum Stage {
+    Unwatched,
+    Wanted(Box<ToolCall>),
+    Preparing,
+}
+
+impl Queue {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+}
+
+/// Requests whose answer could depend on a write that came before them.
+fn keeps_its_place(message: &Message) -> bool {
+    matches!(message.method(), "tools/call" | "resources/read" | "resources/list" | "prompts/get")
+}
+
+impl Relay {
+    pub(super) fn admit(self: &Arc<Self>, frame: Frame) {
+        let calls: Vec<_> = frame.messages.iter().map(|message| self.wanted(message)).collect();
+        let mut queue = self.queue.lock();
+        if queue.is_empty() && calls.iter().all(Option::is_none) {
+            return self.forward(frame);
+        }
+        if frame.is_batch {
+            self.output.gather(frame.request_ids());
+        }
+        for (frame, call) in frame.split().into_iter().zip(calls) {
+            if keeps_its_place(frame.first()) {
+                queue.tickets += 1;
+                let (ticket, stage) = (queue.tickets, call.map_or(Stage::Unwatched, Stage::Wanted));
+                queue.waiting.push_back(Entry { ticket, frame, stage });
+            } else if !frame.first().cancelled_id().is_some_and(|id| self.withdraw(&mut queue, &id)) {
+                self.forward(frame);
+            }
+            self.advance(&mut queue);
+        }
+    }
+
+    fn wanted(&self, message: &Message) -> Option<Box<ToolCall>> {
+        message.request_id().filter(|_| message.method() == "tools/call")?;
+        self.link.foresee(message);
+        let name = message.text_at(&["params", "name"])?;
+        let call = ToolCall {
+            arguments: message.find(&["params", "arguments"]).unwrap_or_else(|| json!({})),
+            meta: message.get(&["params", "_meta"]),
+            tool: self.link.known_tool(&name),
+            name,
+        };
+        guarded(&self.link, || self.observer.wants(&call))?.then(|| Box::new(call))
+    }
+
+    /// Takes out a request that the server has not seen, and so need not hear of.
+    fn withdraw(&self, queue: &mut Queue, id: &Id) -> bool {
+        let at = queue.waiting.iter().position(|entry| entry.frame.first().request_id() == Some(id));
+        at.and_then(|at| queue.waiting.remove(at)).inspect(|_| _ = self.output.settle(id, None)).is_some()
+    }
+
+    fn advance(self: &Arc<Self>, queue: &mut Queue) {
+        while let Some(mut entry) = queue.waiting.pop_front() {
+            match std::mem::replace(&mut entry.stage, Stage::Preparing) {
+                Stage::Unwatched => {
+                    self.forward(entry.frame);
+                    continue;
+                }
+                Stage::Wanted(call) => {
+                    let (relay, ticket) = (Arc::clone(self), entry.ticket);
+                    self.preparing.spawn(move || relay.prepare(ticket, *call));
+                }
+                Stage::Preparing => {}
+            }
+            return queue.waiting.push_front(entry);
+        }
+    }
+
+    fn prepare(self: &Arc<Self>, ticket: u64, mut call: ToolCall) {
+        call.tool = call.tool.or_else(|| self.server.tool(&call.name));
+        let (pending, arguments) = guarded(&self.link, || self.observer.before(&call, &self.server)).unzip();
+        let mut queue = self.queue.lock();
+        let is_ours = queue.waiting.front().is_some_and(|entry| entry.ticket == ticket);
+        let Some(Entry { frame, .. }) = is_ours.then(|| queue.waiting.pop_front()).flatten() else {
+            return pending.into_iter().for_each(|pending| self.finish(pending, Outcome::NotSent, None));
+        };
+        if let (Some(id), Some(pending)) = (frame.first().request_id(), pending) {
+            self.watch(id, pending);
+        }
+        let changed = arguments.flatten().and_then(|arguments| frame.first().with_arguments(&arguments));
+        self.forward(changed.map_or(frame, Frame::from));
+        self.advance(&mut queue);
+    }
+
+    /// Has each waiting request refused by the link, which has ended and knows why.
+    pub fn refuse_held_calls(self: &Arc<Self>) {
+        let waiting = std::mem::take(&mut self.queue.lock().waiting);
+        waiting.into_iter().for_each(|entry| self.forward(entry.frame));
+    }
+}
