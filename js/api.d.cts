@@ -156,7 +156,7 @@ export interface Executed extends Recorded {
 }
 
 export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore'
-export type Thing = 'file' | 'folder' | 'link' | 'git'
+export type Thing = 'file' | 'folder' | 'link' | 'git' | 'call'
 export type Happened = 'added' | 'changed' | 'deleted'
 
 export interface Action {
@@ -176,8 +176,10 @@ export interface Action {
   coverage: 'full' | 'partial' | 'none'
   /** Why coverage is not full. */
   reason?: string
+  /** For an MCP call, what decided how it is saved. */
+  basis?: string
   undone_by: string | null
-  counts: { added: number; changed: number; deleted: number; git: number; uncertain: number }
+  counts: { added: number; changed: number; deleted: number; git: number; calls: number; uncertain: number }
   gaps: Gap[]
   /** Left out of the log unless asked for. */
   effects?: Effect[]
@@ -244,6 +246,10 @@ export interface Plan {
   changes: PlannedChange[]
   /** What happens in repositories, in words. */
   git: string[]
+  /** Calls to MCP servers, in order. `waits_for` says what to start if nothing is connected to the server. */
+  calls: { server: string; tool: string; text: string; waits_for: string | null }[]
+  /** Calls that an earlier undo left waiting, and that are dropped. */
+  withdrawn: string[]
   conflicts: Problem[]
   /** Changes left alone because someone else may have made them. */
   uncertain: Problem[]

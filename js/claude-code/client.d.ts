@@ -13,7 +13,11 @@ export interface Client {
   }
   env: { set(name: string, value: string | undefined): Promise<unknown> }
   fs: { exists(path: string): Promise<boolean> }
+  mcp: { call(server: string, tool: string, args: Record<string, unknown>): Promise<unknown> }
   process: {
+    open(request: { argv: string[]; cwd: string }): Promise<{ token: unknown }>
+    read(child: { token: unknown }): Promise<{ stream: 'stdout' | 'stderr'; text: string } | { exit: unknown }>
+    send(piece: { token: unknown; text: string }): Promise<void>
     run(
       argv: string[],
       init: { cwd: string; env?: Record<string, string>; timeoutMs: number },
@@ -37,7 +41,7 @@ export interface Client {
     messages(query: { id: string }): Promise<Row[]>
     load(input: { id?: string; messages?: Row[] }): Promise<{ skip?: string }>
   }
-  tool: { call(input: { tool: 'TaskStop'; task_id: string }): Promise<ToolOutcome> }
+  tool: { list(): Promise<{ name: string }[]>; call(input: { tool: 'TaskStop'; task_id: string }): Promise<ToolOutcome> }
   turn: { abort(input: { turnId: string }): Promise<void> }
   ui: {
     ask(question: string, options: { header: string; options: string[] }): Promise<string>
@@ -62,6 +66,8 @@ export interface ToolCall {
   tool: string
   tool_use_id: string
   agentId?: string
+  /** Arguments whose names these fields have taken. */
+  $shadowed?: Record<string, unknown>
 }
 
 export interface ToolOutcome {
@@ -91,6 +97,7 @@ interface Events {
 export interface Next<Event, Result> {
   (event: Event): Promise<Result>
   signal: { aborted: boolean }
+  origin: { plugin?: string }
 }
 
 export type Hook<Name extends keyof Events> = (

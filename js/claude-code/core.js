@@ -17,7 +17,7 @@ import { EXECUTABLE } from './installed.js'
 const LONGEST_WAIT_MS = 600_000
 
 // The session's own folder may be what was just deleted, and a process cannot start in a missing one.
-const SAFE_FOLDER = '/'
+export const SAFE_FOLDER = '/'
 
 /**
  * Sends one event, shaped like a classic hook's, and shows the user its progress and notices. Never rejects.

@@ -1,4 +1,5 @@
 // Backstep's Claude Code mod: passes the client's events to the executable, and its answers to the user.
+import { startCarrier } from './carrier.js'
 import { ARGUMENT_HINT, runCommand } from './command.js'
 import { send } from './core.js'
 import { WATCHED_TOOLS } from './installed.js'
@@ -31,9 +32,10 @@ async function relieveClassicHooks($, event, next) {
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isInteractive = event.isInteractive
+    await startCarrier($)
     await $.command.register({
       name: 'backstep',
-      description: 'Undo what the last run did to your files',
+      description: 'Undo what the last run did',
       argumentHint: ARGUMENT_HINT,
       immediate: true,
     })
@@ -65,7 +67,8 @@ export const register = (on) => {
 
   // Unlike the classic PreToolUse, this comes after the permission prompt, so nothing changes in between.
   on('tool.run', { tool: new RegExp(`^(${WATCHED_TOOLS.join('|')})$`) }, ($, call, next) =>
-    protect($, call, next),
+    // The carrier's calls come through here too.
+    next.origin.plugin === $.plugin.name ? next(call) : protect($, call, next),
   )
 
   on('command.run', { command: 'backstep' }, ($, event) => runCommand($, event.args, isInteractive))

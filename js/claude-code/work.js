@@ -51,8 +51,8 @@ export function reportsStoppedTask(text) {
  * @returns {Promise<ToolOutcome>}
  */
 export async function protect($, call, next) {
-  const { tool, tool_use_id, agentId, ...input } = call
-  const fields = { tool_name: tool, tool_use_id, agent_id: agentId, tool_input: input }
+  const { tool, tool_use_id, agentId, $shadowed, ...input } = call
+  const fields = { tool_name: tool, tool_use_id, agent_id: agentId, tool_input: { ...input, ...$shadowed } }
   let recorded = () => {}
   const open = new Promise((resolve) => {
     recorded = () => resolve(openCalls.delete(open))

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use backstep_engine::Environment;
 
-/// What Backstep writes into its folder. `commands.toml` is the user's own work, and stays.
+/// What Backstep writes into its folder. `commands.toml` and `rules.json` are the user's own work, and stay.
 const STORE_FILES: &[&str] = &[
     "journal.db",
     "journal.db-wal",
@@ -16,6 +16,7 @@ const STORE_FILES: &[&str] = &[
     "apply.lock",
     "migrate.lock",
     "observe.lock",
+    "outbox.lock",
     "config.toml",
     "install-id",
 ];
@@ -24,7 +25,7 @@ type NameTest = fn(&str) -> bool;
 
 /// Folders with common names, and how to know Backstep's entries in each.
 const STORE_FOLDERS: &[(&str, NameTest)] =
-    &[("packs", |name| name.ends_with(".pack")), ("scratch", |name| name.starts_with(".tmp"))];
+    &[("packs", |name| name.ends_with(".pack")), ("scratch", |name| name.starts_with(".tmp")), ("lines", |name| name.split('-').count() == 4)];
 
 pub struct Installation {
     folder: PathBuf,

@@ -12,11 +12,12 @@ mod progress;
 mod project;
 pub mod report;
 pub mod settings;
+pub mod tools;
 mod undo;
 
 use backstep_git::Git;
 pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
-use backstep_model::{Id, Millis};
+use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 
 pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work};
@@ -51,6 +52,18 @@ impl Engine {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// Puts a record in the content store, as JSON, for the journal to name.
+    fn keep(&self, record: &impl serde::Serialize) -> Result<Hash> {
+        let json = serde_json::to_vec(record).map_err(|cause| Error::Refused(cause.to_string()))?;
+        let hash = self.store.content.put(&json)?;
+        self.store.content.commit()?;
+        Ok(hash)
+    }
+
+    fn load<T: serde::de::DeserializeOwned>(&self, hash: Hash) -> Result<T> {
+        serde_json::from_slice(&self.store.content.get(hash)?).map_err(|_| backstep_store::Error::Damaged(hash).into())
     }
 
     fn action(&self, id: &Id) -> Result<backstep_model::Action> {

@@ -19,6 +19,9 @@ pub struct ActionReport {
     pub kind: ActionKind,
     pub tool: String,
     pub summary: String,
+    /// For an MCP call, what decided how it is saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<String>,
     pub time: Timestamp,
     /// `running`, `background`, `done`, `failed`, `interrupted` or `undone`.
     pub status: String,
@@ -48,6 +51,8 @@ pub enum Thing {
     Folder,
     Link,
     Git,
+    /// A call to an MCP server.
+    Call,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -147,6 +152,10 @@ pub struct PlanReport {
     pub actions: Vec<PlannedAction>,
     pub changes: Vec<PlannedChange>,
     pub git: Vec<String>,
+    /// Calls to MCP servers, in order.
+    pub calls: Vec<PlannedCall>,
+    /// Calls that an earlier undo left waiting, and that are dropped.
+    pub withdrawn: Vec<String>,
     pub conflicts: Vec<Problem>,
     /// Changes left alone because someone else may have made them.
     pub uncertain: Vec<Problem>,
@@ -162,6 +171,16 @@ pub struct PlannedAction {
     pub summary: String,
     /// Not asked for, but built on something that was.
     pub taken_along: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PlannedCall {
+    pub server: String,
+    pub tool: String,
+    /// The tool and its arguments, redacted.
+    pub text: String,
+    /// What to start, if nothing is connected to the server. The call is made then.
+    pub waits_for: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -211,6 +230,8 @@ pub struct StatusReport {
     pub gaps: Vec<ActionReport>,
     /// An undo that was cut short.
     pub unfinished: Option<String>,
+    /// Undos that wait for their server.
+    pub waiting: Vec<String>,
     pub problems: Vec<String>,
 }
 
@@ -272,6 +293,12 @@ pub(crate) fn text(path: &Path) -> String {
 
 pub(crate) fn time(millis: Millis) -> Timestamp {
     Timestamp::from_millisecond(millis).unwrap_or_default()
+}
+
+/// The start of a long text.
+pub(crate) fn brief(text: &str) -> String {
+    const LENGTH: usize = 80;
+    if text.len() <= LENGTH { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(LENGTH)]) }
 }
 
 /// A plain enum as it is spelled in JSON.

@@ -18,6 +18,8 @@ pub struct Settings {
     pub hook_seconds: f64,
     pub destructive_seconds: f64,
     pub rebuildable_seconds: f64,
+    pub call_seconds: f64,
+    pub run_gap_seconds: f64,
     pub min_free_mb: u32,
     pub rebuildable: Vec<String>,
 }
@@ -28,6 +30,8 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("hook_seconds", "The most that one hook may take"),
     ("destructive_seconds", "The same, when a command is known to destroy what is being saved"),
     ("rebuildable_seconds", "The part of a hook's time that rebuildable folders may use"),
+    ("call_seconds", "The most that one of Backstep's own calls to an MCP server may take"),
+    ("run_gap_seconds", "For an MCP client without hooks, the pause between writes that starts a new run"),
     ("min_free_mb", "Stop saving when the disk has less than this free"),
     ("rebuildable", "Folders that are saved last, where git ignores them"),
 ];
@@ -45,6 +49,8 @@ impl Default for Settings {
             hook_seconds: 5.0,
             destructive_seconds: 300.0,
             rebuildable_seconds: 2.0,
+            call_seconds: 30.0,
+            run_gap_seconds: 60.0,
             min_free_mb: 1024,
             rebuildable: REBUILDABLE.split_whitespace().map(Into::into).collect(),
         }
@@ -168,7 +174,7 @@ fn parse(key: &str, text: &str) -> Result<Value> {
 fn check(key: &str, value: &Value) -> Result<()> {
     let table = Table::from_iter([(key.to_owned(), value.clone())]);
     let settings: Settings = table.try_into().map_err(|_| wrong_value(key))?;
-    let times = [settings.hook_seconds, settings.destructive_seconds, settings.rebuildable_seconds];
+    let times = [settings.hook_seconds, settings.destructive_seconds, settings.rebuildable_seconds, settings.call_seconds, settings.run_gap_seconds];
     if times.iter().all(|time| (0.0..=MAX_SECONDS).contains(time)) { Ok(()) } else { Err(wrong_value(key)) }
 }
 

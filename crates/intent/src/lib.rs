@@ -1,4 +1,6 @@
-//! What a command may touch, and what in a text must not be kept. No I/O happens here.
+//! What a command, SQL or a tool call may touch, and what in a text must not be kept. No I/O happens here.
 
+pub mod mcp;
 pub mod secrets;
 pub mod shell;
+pub mod sql;

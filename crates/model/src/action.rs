@@ -69,6 +69,8 @@ pub struct Action {
     pub tool: String,
     /// The command or path, redacted.
     pub summary: String,
+    /// For an MCP call, what decided how it is saved.
+    pub basis: Option<String>,
     pub time: Millis,
     pub status: Status,
     pub coverage: Coverage,

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::git::RepoChange;
+use crate::remote::RemoteChange;
 use crate::{Id, Node, RawPath};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,13 +23,16 @@ pub struct Effect {
 pub enum What {
     File(Change),
     Git(RepoChange),
+    Remote(RemoteChange),
 }
 
 impl What {
+    /// What is not on disk has a relative path for an address, which overlaps no file's.
     pub fn path(&self) -> &Path {
         match self {
             Self::File(change) => &change.path,
             Self::Git(change) => &change.dir,
+            Self::Remote(change) => &change.address,
         }
     }
 
@@ -70,6 +74,8 @@ pub enum Doubt {
     LongWait,
     /// The path was not scanned when the call began.
     NotScanned,
+    /// A remote call failed or was cut off, and no read shows whether it took effect.
+    MayNotHaveRun,
 }
 
 impl std::fmt::Display for Doubt {
@@ -79,6 +85,7 @@ impl std::fmt::Display for Doubt {
             Self::OtherSession => "changed during another session's call",
             Self::LongWait => "changed while the call was waiting or already over",
             Self::NotScanned => "may have changed before the call",
+            Self::MayNotHaveRun => "the call did not end well, and may have changed nothing",
         })
     }
 }
@@ -91,6 +98,8 @@ pub struct Tally {
     pub changed: u64,
     pub deleted: u64,
     pub git: u64,
+    /// Calls to MCP servers that can be taken back.
+    pub calls: u64,
     /// Changes whose author is in doubt. They are in none of the other counts.
     pub uncertain: u64,
 }
@@ -107,6 +116,7 @@ impl AddAssign for Tally {
         self.changed += other.changed;
         self.deleted += other.deleted;
         self.git += other.git;
+        self.calls += other.calls;
         self.uncertain += other.uncertain;
     }
 }

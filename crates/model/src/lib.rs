@@ -10,6 +10,7 @@ mod hash;
 mod node;
 mod path;
 mod plan;
+pub mod remote;
 mod scope;
 
 pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Session, Status, Weight};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::git::GitStep;
+use crate::remote::RemoteStep;
 use crate::{Node, RawPath};
 
 /// Applied in the order of the fields: refs can only point at objects that are back.
@@ -12,11 +13,12 @@ pub struct Steps {
     /// Sorted by path.
     pub files: Vec<FileStep>,
     pub git: Vec<GitStep>,
+    pub remote: Vec<RemoteStep>,
 }
 
 impl Steps {
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.git.is_empty()
+        self.files.is_empty() && self.git.is_empty() && self.remote.is_empty()
     }
 }
 

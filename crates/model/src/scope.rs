@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Millis, RawPath};
+use crate::{Hash, Millis, RawPath};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +26,8 @@ pub struct Watch {
     pub lane: Option<String>,
     /// The client's name for the background job.
     pub task: Option<String>,
+    /// For an MCP call, what waits in the content store for its result.
+    pub awaited: Option<Hash>,
 }
 
 /// A path that a call names.

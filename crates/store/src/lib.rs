@@ -17,7 +17,7 @@ use std::time::Duration;
 pub use content::{Content, Streamed};
 pub use database::FORMAT_VERSION;
 pub use error::{Error, Result};
-pub use journal::{ActionFilter, Counts, Journal, Revert};
+pub use journal::{ActionFilter, Announcement, Counts, Journal, Revert};
 pub use lock::Lock;
 
 pub struct Store {

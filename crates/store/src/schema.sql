@@ -49,7 +49,8 @@ CREATE TABLE actions (
     tally TEXT NOT NULL,
     before BLOB,
     watch TEXT NOT NULL,
-    undone_by TEXT
+    undone_by TEXT,
+    basis TEXT
 );
 CREATE INDEX actions_by_run ON actions (run);
 CREATE INDEX actions_by_key ON actions (session, key);
@@ -78,3 +79,23 @@ CREATE TABLE reverts (
 ) WITHOUT ROWID;
 CREATE INDEX reverts_by_target ON reverts (target);
 CREATE INDEX reverts_untold ON reverts (action) WHERE told = 0;
+
+CREATE TABLE outbox (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    effect INTEGER NOT NULL UNIQUE,
+    action TEXT NOT NULL,
+    state TEXT NOT NULL,
+    errand TEXT NOT NULL
+);
+CREATE INDEX outbox_by_action ON outbox (action);
+CREATE INDEX outbox_by_state ON outbox (state, seq);
+
+CREATE TABLE announcements (
+    key TEXT PRIMARY KEY,
+    session TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    lane TEXT,
+    cwd BLOB NOT NULL,
+    time INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX announcements_by_time ON announcements (time);

@@ -28,8 +28,9 @@ const TOOLS: &[(&str, Input)] = &[
     ("NotebookEdit", Input::Path("notebook_path")),
 ];
 
-pub fn watched_tools() -> Vec<&'static str> {
-    TOOLS.iter().map(|(name, _)| *name).collect()
+/// As patterns.
+pub fn watched_tools() -> Vec<String> {
+    TOOLS.iter().map(|(name, _)| name.to_string()).chain([format!("{}.*", super::mcp_calls::PREFIX)]).collect()
 }
 
 #[derive(Deserialize)]
@@ -86,12 +87,12 @@ pub struct Task {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ToolEvent {
-    tool_name: String,
+    pub(super) tool_name: String,
     tool_use_id: Option<String>,
-    agent_id: Option<String>,
-    tool_input: Value,
-    tool_response: Value,
-    is_interrupt: Option<bool>,
+    pub(super) agent_id: Option<String>,
+    pub(super) tool_input: Value,
+    pub(super) tool_response: Value,
+    pub(super) is_interrupt: Option<bool>,
 }
 
 impl Event {

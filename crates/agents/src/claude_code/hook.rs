@@ -6,7 +6,7 @@ use backstep_engine::{Ending, Engine, Environment, Origin, Progress, Silent};
 
 use super::answer::{Answer, ForMod, Specific};
 use super::event::{Event, Kind, ToolEvent, as_typed, ended_jobs};
-use super::{jobs, turns};
+use super::{jobs, mcp_calls, turns};
 
 pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyhow::Result<Answer> {
     let Event { session_id, cwd, backstep_mod, kind } = Event::parse(bytes)?;
@@ -99,6 +99,10 @@ fn begin(
     event: &ToolEvent,
     progress: &dyn Progress,
 ) -> anyhow::Result<Answer> {
+    if let Some(tool) = event.tool_use() {
+        let outcome = Engine::open(env.clone())?.watch_tool(origin, &tool, mcp_calls::is_hosted(&tool.server), progress)?;
+        return Ok(Answer::with_notices(&outcome.notices));
+    }
     let Some(call) = event.call(&origin.cwd, &env.home)? else {
         return Ok(Answer::default());
     };
@@ -109,6 +113,10 @@ fn begin(
 }
 
 fn finish(engine: &Engine, origin: &Origin, event: &ToolEvent, failed: bool) -> anyhow::Result<Answer> {
+    if let Some(tool) = event.tool_use() {
+        let outcome = engine.watched_tool_ended(origin, &tool.key, &tool.server, &event.reply(failed))?;
+        return Ok(Answer::with_notices(&outcome.notices));
+    }
     let notices = engine.finish(origin, &event.key(), event.ending(failed))?.notices;
     Ok(Answer { backstep: event.task().map(ForMod::Task), ..Answer::with_notices(&notices) })
 }

@@ -7,6 +7,7 @@ mod event;
 mod hook;
 mod jobs;
 mod keybindings;
+mod mcp_calls;
 mod outcome;
 mod plugin;
 mod rehearsal;

@@ -11,6 +11,7 @@ pub struct Outcome {
     runs: Vec<IgnoredAny>,
     changes: Vec<IgnoredAny>,
     git: Vec<IgnoredAny>,
+    calls: Vec<IgnoredAny>,
     failures: Vec<IgnoredAny>,
 }
 
@@ -20,14 +21,14 @@ impl Outcome {
             "redo" => ("Redid", "/backstep redo", "/backstep undo"),
             _ => ("Undid", "/backstep undo", "/backstep redo"),
         };
-        let wrote_nothing = self.changes.is_empty() && self.git.is_empty();
+        let wrote_nothing = self.changes.is_empty() && self.git.is_empty() && self.calls.is_empty();
         match self.outcome.as_str() {
             "done" => format!("{did} this. {back} takes it back."),
             // `/clear` and a restart each begin a new session.
             "nothing" if self.runs.is_empty() => {
                 format!("`backstep {}` in a terminal reaches the project's other sessions.", self.operation)
             }
-            "conflict" => format!("Nothing was changed: a file has been edited since. {again} asks again."),
+            "conflict" => format!("Nothing was changed: something has been changed since. {again} asks again."),
             _ if !self.failures.is_empty() => format!("{did} only part. Mend what failed, then {again}."),
             _ if wrote_nothing => format!("Nothing was changed. Another {again} goes on to the one before."),
             _ => format!("{did} part of this, as listed. {back} takes it back."),
@@ -52,7 +53,7 @@ mod tests {
         ] {
             let report = json!({
                 "operation": "undo", "outcome": outcome, "runs": [1],
-                "changes": changes, "git": [], "failures": failures,
+                "changes": changes, "git": [], "calls": [], "failures": failures,
             });
             let verdict = serde_json::from_value::<Outcome>(report).unwrap().verdict();
             assert!(verdict.starts_with(start), "{verdict}");

@@ -13,8 +13,9 @@ use crate::{Change, Edits, Installation, json_file};
 pub const MARKETPLACE: &str = "backstep-local";
 pub const ID: &str = "backstep@backstep-local";
 
-const SOURCES: [(&str, &str); 4] = [
+const SOURCES: &[(&str, &str)] = &[
     ("mod/hooks/register.js", include_str!("../../../../js/claude-code/register.js")),
+    ("mod/hooks/carrier.js", include_str!("../../../../js/claude-code/carrier.js")),
     ("mod/hooks/command.js", include_str!("../../../../js/claude-code/command.js")),
     ("mod/hooks/core.js", include_str!("../../../../js/claude-code/core.js")),
     ("mod/hooks/work.js", include_str!("../../../../js/claude-code/work.js")),
@@ -50,7 +51,7 @@ fn files(installation: &Installation) -> anyhow::Result<Vec<(PathBuf, String)>> 
         ("mod/hooks/hooks.json", format!("{hooks:#}\n")),
         ("mod/hooks/installed.js", installed),
     ];
-    let all = SOURCES.map(|(name, text)| (name, text.to_owned())).into_iter().chain(generated);
+    let all = SOURCES.iter().map(|&(name, text)| (name, text.to_owned())).chain(generated);
     Ok(all.map(|(name, text)| (folder(installation).join(name), text)).collect())
 }
 

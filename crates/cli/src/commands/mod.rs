@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod carry;
 mod claude;
 mod config;
 mod diff;
@@ -17,6 +18,7 @@ mod snapshot;
 mod status;
 mod undo;
 mod uninstall;
+mod wrap;
 
 use crate::{Context, Exit};
 
@@ -40,6 +42,8 @@ pub enum Command {
     Restore(restore::Args),
     /// Run a command so that it can be undone
     Exec(exec::Args),
+    /// Stand in front of an MCP server, so that its calls can be undone
+    Wrap(wrap::Args),
     /// Start Claude Code with ctrl+z as the undo key
     Claude(claude::Args),
     /// Install Backstep into your coding agents
@@ -58,6 +62,8 @@ pub enum Command {
     Resume,
     /// Answer one hook event, given as JSON on standard input
     Hook(hook::Args),
+    #[command(hide = true)]
+    Carry(carry::Args),
 }
 
 impl Command {
@@ -72,6 +78,8 @@ impl Command {
             Self::Snapshot(args) => snapshot::run(args, context),
             Self::Restore(args) => restore::run(args, context),
             Self::Exec(args) => exec::run(args, context),
+            Self::Wrap(args) => wrap::run(args, context),
+            Self::Carry(args) => carry::run(args, context),
             Self::Claude(args) => claude::run(args, context),
             Self::Setup(args) => setup::run(args, context),
             Self::Uninstall(args) => uninstall::run(args, context),

@@ -47,6 +47,7 @@ pub fn run(context: &Context) -> anyhow::Result<Exit> {
         ),
     );
     status.problems.iter().for_each(|problem| row("settings", paint(CAUTION, safe(problem))));
+    status.waiting.iter().for_each(|waiting| row("waiting", paint(CAUTION, safe(waiting))));
     if status.gaps.is_empty() {
         row("gaps", "none in this project's recent actions".into());
     }

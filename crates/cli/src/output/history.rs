@@ -68,6 +68,7 @@ fn effect_line(effect: &EffectReport, project: &str) -> String {
         (Thing::Git, Some(detail)) => {
             format!("{} {detail} {}", paint(ID, "git    "), paint(DIM, format!("({at})")))
         }
+        (Thing::Call, Some(detail)) => format!("{} {at} {}", paint(ID, "call   "), brief(&detail)),
         (kind, detail) => {
             let slash = if kind == Thing::Folder { "/" } else { "" };
             let detail = detail.map(|detail| paint(DIM, format!(" ({detail})"))).unwrap_or_default();
@@ -110,6 +111,7 @@ pub fn in_full(action: &ActionReport) -> String {
     field("run", &action.run);
     field("session", &format!("{} ({}, by {})", action.session, action.agent, action.via));
     field("project", &action.project);
+    field("taken as", action.basis.as_deref().unwrap_or_default());
     field("coverage", &backstep_engine::report::word(action.coverage));
     field("undone by", action.undone_by.as_deref().unwrap_or_default());
     push_some(&mut out, effect_lines(action), usize::MAX, "  ");

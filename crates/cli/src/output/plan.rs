@@ -1,5 +1,6 @@
 //! A plan, for someone who has just lost something.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anstyle::Style;
@@ -35,6 +36,13 @@ pub fn render(plan: &PlanReport, on_conflict: OnConflict, limit: usize) -> Strin
         limit,
         "  ",
     );
+    let calls = plan.calls.iter().map(|call| {
+        let waits = if call.waits_for.is_some() { paint(CAUTION, " (waits for its server)") } else { String::new() };
+        let text = if limit == usize::MAX { safe(&call.text) } else { brief(&call.text) };
+        format!("{} {} {text}{waits}", label(ID, "call"), safe(&call.server))
+    });
+    let withdrawn = plan.withdrawn.iter().map(|line| format!("{} {}", label(ID, "cancel"), brief(line)));
+    push_some(&mut out, calls.chain(withdrawn), limit, "  ");
 
     let problem =
         |problem: &Problem| format!("{}: {}", path(&problem.path, &plan.project), safe(&problem.reason));
@@ -73,7 +81,9 @@ fn heading(out: &mut Vec<String>, plan: &PlanReport, limit: usize) {
         let about = format!("({}, {}, run {})", safe(&run.agent), when(run.time), run.id);
         let actions: Vec<_> = asked.iter().filter(|action| action.run == run.id).collect();
         if run.prompt.is_empty() {
-            out.push(format!("{title} {} {}", brief(&actions[0].summary), paint(DIM, about)));
+            let first = format!("{} {}", actions[0].tool, actions[0].summary);
+            let what = if actions.len() > 1 { count(actions.len() as u64, "action") } else { brief(&first) };
+            out.push(format!("{title} {what} {}", paint(DIM, about)));
         } else {
             out.push(format!("{title} \"{}\" {}", brief(&run.prompt), paint(DIM, about)));
         }
@@ -153,7 +163,7 @@ pub fn verdict(plan: &PlanReport) -> Option<String> {
         ),
         PlanOutcome::Done => format!("{} {back}", paint(GOOD.bold(), "Done.")),
         PlanOutcome::Partial => {
-            let mut text = if plan.changes.is_empty() && plan.git.is_empty() {
+            let mut text = if plan.changes.is_empty() && plan.git.is_empty() && plan.calls.is_empty() {
                 format!(
                     "{} Another `backstep undo` goes on to the run before.",
                     paint(CAUTION.bold(), "Nothing was brought back.")
@@ -161,6 +171,10 @@ pub fn verdict(plan: &PlanReport) -> Option<String> {
             } else {
                 format!("{} {back}", paint(CAUTION.bold(), "Done in part."))
             };
+            let to_start: BTreeSet<_> = plan.calls.iter().filter_map(|call| call.waits_for.as_ref()).collect();
+            for what in to_start {
+                text += &format!("\nA server is not running: {}. The waiting calls are made then, once.", safe(what));
+            }
             if !plan.failures.is_empty() {
                 text += "\nMend what failed, then run the same command again.";
             }

@@ -22,7 +22,10 @@ const LATENESS: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Footprint {
     pub summary: String,
+    pub basis: Option<String>,
     pub watch: Watch,
+    /// Further projects under which it is listed.
+    pub also: Vec<PathBuf>,
     /// Claims that the call is known to destroy.
     pub doomed: Vec<PathBuf>,
     pub gaps: Vec<Gap>,
@@ -72,6 +75,16 @@ impl Engine {
                 footprint.summary = label.clone();
                 footprint.watch.pid = Some(std::process::id());
                 named(paths)
+            }
+            Work::Tool(work) => {
+                (footprint.summary, footprint.basis) = (work.summary.clone(), Some(work.basis.clone()));
+                (footprint.watch.exact, footprint.watch.awaited) = (true, work.awaited);
+                footprint.watch.pid = work.is_wrapped.then(std::process::id);
+                footprint.gaps.extend(work.gap.clone());
+                // A server often works in another folder than the one that its client started it in.
+                let elsewhere = work.targets.iter().filter(|target| !target.path.starts_with(project) || self.is_too_wide(project));
+                footprint.also = elsewhere.filter_map(|target| Some(self.project_of(target.path.parent()?))).take(16).collect();
+                shell::Footprint { targets: work.targets.clone(), ..Default::default() }
             }
             Work::Paths(paths) => {
                 let reading = named(paths);

@@ -16,11 +16,12 @@ const MAX_LISTED: usize = 12;
 const MAX_UNSEEN: usize = 256;
 
 impl Engine {
-    pub(super) fn account(&self, action: &mut Action, what: &What, doubt: Option<Doubt>) -> Result<()> {
+    pub(crate) fn account(&self, action: &mut Action, what: &What, doubt: Option<Doubt>) -> Result<()> {
         match what {
             _ if what.is_quiet() => {}
             _ if doubt.is_some() => action.tally.uncertain += 1,
             What::Git(_) => action.tally.git += 1,
+            What::Remote(_) => action.tally.calls += 1,
             What::File(change) => {
                 let mut lost = Vec::new();
                 action.tally += self.tally(change, &mut lost)?;
@@ -65,7 +66,7 @@ impl Engine {
     }
 
     /// Warns of a new action's gaps, unless the session's previous action had the very same ones.
-    pub(super) fn first_warning(&self, action: &Action) -> Result<Option<String>> {
+    pub(crate) fn first_warning(&self, action: &Action) -> Result<Option<String>> {
         if action.coverage == Coverage::Full {
             return Ok(None);
         }
@@ -149,7 +150,7 @@ pub(crate) fn reason(action: &Action, told: &[Gap]) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
-pub(super) fn warning(action: &Action, told: &[Gap]) -> Option<String> {
+pub(crate) fn warning(action: &Action, told: &[Gap]) -> Option<String> {
     let extent = if action.coverage == Coverage::None { "not" } else { "only partly" };
     let reason: String =
         reason(action, told)?.chars().map(|c| if c.is_control() { '?' } else { c }).collect();

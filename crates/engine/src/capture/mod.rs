@@ -17,7 +17,7 @@ use backstep_intent::secrets::redact;
 use backstep_model::{Action, ActionKind, Coverage, Gap, RawPath, Run, RunKind, Status, Watch};
 
 pub(crate) use self::attribute::Occasion;
-pub(crate) use self::gaps::{condense, reason};
+pub(crate) use self::gaps::{condense, reason, warning};
 pub(crate) use self::observe::Look;
 pub use self::own::Guard;
 use crate::{Engine, Progress, Result, Silent, now};
@@ -62,6 +62,8 @@ pub enum Work {
         label: String,
         paths: Vec<PathBuf>,
     },
+    /// A call to an MCP server, as [`Engine::begin_tool`] has judged it.
+    Tool(crate::tools::ToolWork),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,12 +110,14 @@ impl Engine {
             return Ok(Outcome::default());
         };
         let mut outcome = Outcome { notices: footprint.problems.clone(), ask: footprint.ask.clone() };
-        if journal
-            .action_by_key(&origin.session, &call.key)?
-            .is_some_and(|twin| twin.status == Status::Running && twin.summary == stored(&footprint.summary))
-        {
+        let twin = journal.action_by_key(&origin.session, &call.key)?;
+        let is_wrapped = matches!(&call.work, Work::Tool(work) if work.is_wrapped);
+        let is_repeat = |twin: &Action| twin.status == Status::Running && twin.summary == stored(&footprint.summary);
+        if !is_wrapped && twin.as_ref().is_some_and(is_repeat) {
             return Ok(outcome);
         }
+        // A wrapper knows more than the hook that saw the call first, and sees each retry of it.
+        let twin = twin.filter(|twin| is_wrapped && twin.tally.is_empty() && twin.undone_by.is_none());
 
         // Journaled first, so that a hook that is killed while saving leaves a mark and not a silence.
         let mut action = journal.write(|| -> Result<_> {
@@ -121,8 +125,11 @@ impl Engine {
                 Some(run) => run,
                 None => self.add_run(origin, RunKind::Agent, "")?,
             };
-            let mut action =
-                self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?;
+            let mut action = match &twin {
+                Some(twin) => Action { status: Status::Running, ..twin.clone() },
+                None => self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?,
+            };
+            action.basis = footprint.basis.clone();
             (action.key, action.project) = (Some(call.key.clone()), project.clone().into());
             let Watch { lane, until, pid, .. } = footprint.watch.clone();
             action.watch = Watch { lane, until, pid, ..Watch::default() };
@@ -131,10 +138,14 @@ impl Engine {
                 &mut action,
                 if self.settings.paused { paused } else { "Backstep was stopped while saving" },
             );
+            if twin.is_some() {
+                journal.update_action(&action)?;
+                return Ok(action);
+            }
             let nested =
                 self.repository_of(&crate::paths::resolve_fully(&origin.cwd)).map(|found| found.root);
             let also: Vec<RawPath> =
-                [Some(run.project.0), nested].into_iter().flatten().map(Into::into).collect();
+                [Some(run.project.0), nested].into_iter().flatten().chain(footprint.also.clone()).map(Into::into).collect();
             journal.add_action(&mut action, &also)?;
             Ok(action)
         })?;
@@ -234,6 +245,7 @@ impl Engine {
             kind,
             tool: tool.to_owned(),
             summary: stored(summary),
+            basis: None,
             time: now(),
             status: Status::Running,
             coverage: Coverage::Full,
@@ -251,7 +263,7 @@ fn unprotected(action: &mut Action, reason: impl ToString) {
 }
 
 /// Redacted before it is cut, or half a secret could pass for something else.
-fn stored(text: &str) -> String {
+pub(crate) fn stored(text: &str) -> String {
     let text = redact(&text[..text.floor_char_boundary(8 * MAX_TEXT)]);
     if text.len() <= MAX_TEXT {
         text.into_owned()

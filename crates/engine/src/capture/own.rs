@@ -24,7 +24,7 @@ impl Engine {
             Work::Program(argv) => ("exec", command_line(argv)),
             Work::Shell { command, .. } => ("exec", command.clone()),
             Work::Opaque { label, .. } => ("function", label.clone()),
-            Work::Paths(_) => ("function", String::new()),
+            Work::Paths(_) | Work::Tool(_) => ("function", String::new()),
         };
         let session = format!("exec-{}", self.store.journal.fresh_id()?);
         let root = Some(self.here(cwd)?.project);

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use backstep_model::{Action, ActionKind, Coverage, Millis, RawPath, Status};
+use backstep_model::{Action, ActionKind, Coverage, Gap, Millis, RawPath, Status};
 
 use super::footprint::Footprint;
 use super::observe::{Look, Seen};
@@ -37,6 +37,9 @@ impl Engine {
             action.watch.until = action.watch.until.map(|until| until.saturating_add(saving));
             footprint.gaps.into_iter().for_each(|gap| action.add_gap(gap));
             gaps::note_before(&mut action, &seen.skipped);
+            if action.basis.is_some() && action.watch.claims.is_empty() && action.coverage == Coverage::Partial {
+                action.coverage = Coverage::None;
+            }
             self.store.journal.update_action(&action)?;
             Ok((action, outcome))
         })
@@ -124,6 +127,10 @@ fn close_unreported(seen: &mut Seen, over: &[Action]) -> Outcome {
 
 fn close(action: &mut Action, status: Status) {
     action.status = status;
+    if action.watch.awaited.is_some() && action.watch.claims.is_empty() {
+        action.add_gap(Gap::new(crate::tools::UNSEEN));
+        action.coverage = Coverage::None;
+    }
     if matches!(status, Status::Done | Status::Failed) {
         // A glob can name thousands of paths. From here on they matter only where they widen the scan.
         let roots: PathSet = action.watch.roots.iter().collect();

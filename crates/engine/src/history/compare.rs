@@ -155,8 +155,10 @@ impl Engine {
     fn render(&self, changes: Vec<What>, reveal: bool) -> Result<Vec<FileDiff>> {
         let mut net: BTreeMap<PathBuf, Change> = BTreeMap::new();
         let mut repositories: Vec<RepoChange> = Vec::new();
+        let mut calls = Vec::new();
         for what in changes {
             match what {
+                What::Remote(change) => calls.push(self.call_diff(&change, reveal)?),
                 What::Git(change) => repositories.push(change),
                 What::File(change) => tree::expand(
                     &self.store.content,
@@ -202,6 +204,7 @@ impl Engine {
                 masked: false,
             }
         }));
+        diffs.extend(calls);
         Ok(diffs)
     }
 }

@@ -103,6 +103,7 @@ impl Engine {
             kind: action.kind,
             tool: action.tool.clone(),
             summary: action.summary.clone(),
+            basis: action.basis.clone(),
             time: report::time(action.time),
             status: if action.undone_by.is_some() { "undone".into() } else { report::word(action.status) },
             coverage: action.coverage,
@@ -146,6 +147,13 @@ impl Engine {
                         uncertain,
                     });
                 }
+                What::Remote(change) => reports.push(EffectReport {
+                    path,
+                    kind: Thing::Call,
+                    change: Happened::Changed,
+                    detail: Some(change.text),
+                    uncertain,
+                }),
                 What::Git(change) => reports.extend(change.summary.into_iter().map(|item| EffectReport {
                     path: path.clone(),
                     kind: Thing::Git,

@@ -1,5 +1,6 @@
 //! Reading history: the log, one entry, sessions, status and diffs.
 
+mod calls;
 mod compare;
 mod log;
 mod moment;

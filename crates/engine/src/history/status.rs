@@ -4,7 +4,9 @@ use std::path::Path;
 
 use backstep_model::Coverage;
 
-use crate::report::{Limits, StatusReport, text};
+use crate::report::{Limits, StatusReport, brief, text};
+use crate::tools::{Rules, rule_files};
+use crate::undo::what_to_start;
 use crate::{Engine, Result};
 
 /// How far back to look for gaps, and how many to list.
@@ -35,7 +37,10 @@ impl Engine {
             },
             gaps: gaps.map(|action| self.report(action, false, &[])).collect::<Result<_>>()?,
             unfinished: self.unfinished()?,
-            problems: self.settings_problems.clone(),
+            waiting: (self.waiting_calls()?.iter())
+                .map(|change| format!("the undo of {} waits: {}", brief(&change.text), what_to_start(change)))
+                .collect(),
+            problems: [self.settings_problems.clone(), Rules::load(&rule_files(&self.env, &[])).problems].concat(),
         })
     }
 }

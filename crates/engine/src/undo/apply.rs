@@ -43,10 +43,7 @@ impl Engine {
         report: &mut PlanReport,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let (journal, content) = (&self.store.journal, &self.store.content);
-        let steps = content
-            .put(&serde_json::to_vec(&plan.steps).map_err(|cause| Error::Refused(cause.to_string()))?)?;
-        content.commit()?;
+        let (journal, steps) = (&self.store.journal, self.keep(&plan.steps)?);
         let here = self.here(&request.cwd)?.project;
         let unfinished = journal.write_durably(|| -> Result<_> {
             let mut action = self.own_action(&plan.project, plan.kind, &request.via, &plan.summary)?;
@@ -77,13 +74,25 @@ impl Engine {
         report.id = Some(unfinished.action.0.clone());
         report.failures = self.take_file_steps(lock, &unfinished.action, &plan.steps, false, progress);
         report.failures.extend(self.take_git_steps(lock, &plan.steps));
+        report.failures.extend(self.take_remote_steps(&unfinished.action, &plan.steps.remote)?);
         self.conclude(unfinished, report.failures.is_empty(), progress)?;
+        self.note_waiting(report)?;
         let skipped = request.on_conflict != OnConflict::Force && !report.conflicts.is_empty();
         let whole = !skipped
             && report.failures.is_empty()
+            && report.calls.iter().all(|call| call.waits_for.is_none())
             && report.uncertain.is_empty()
             && report.gaps.iter().all(|gap| gap.harmless);
         report.outcome = if whole { PlanOutcome::Done } else { PlanOutcome::Partial };
+        Ok(())
+    }
+
+    /// A server may have come or gone since the plan was made.
+    fn note_waiting(&self, report: &mut PlanReport) -> Result<()> {
+        let waiting = self.waiting_calls()?;
+        for call in &mut report.calls {
+            call.waits_for = waiting.iter().find(|change| change.server == call.server).map(super::what_to_start);
+        }
         Ok(())
     }
 

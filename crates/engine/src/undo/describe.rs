@@ -56,6 +56,8 @@ impl Engine {
                 .filter_map(planned)
                 .collect(),
             git: plan.git_summary.clone(),
+            calls: plan.calls.clone(),
+            withdrawn: plan.withdrawn.clone(),
             conflicts: plan.conflicts.iter().map(Into::into).collect(),
             uncertain: uncertain
                 .iter()

@@ -2,7 +2,9 @@
 //! and apply that plan as an action of its own. A redo is the undo of an undo.
 
 mod apply;
+mod calls;
 mod describe;
+mod outbox;
 mod plan;
 mod recover;
 mod restore;
@@ -13,6 +15,7 @@ use std::path::PathBuf;
 
 use backstep_model::OnConflict;
 
+pub(crate) use self::calls::what_to_start;
 use self::plan::Plan;
 use crate::report::{PlanOutcome, PlanReport};
 use crate::{Engine, Error, Progress, Result};

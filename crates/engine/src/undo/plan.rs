@@ -15,6 +15,7 @@ use super::select::{Chosen, Selection};
 use super::{Request, Target};
 use crate::capture::{Look, Occasion};
 use crate::paths::{self, PathSet};
+use crate::report::PlannedCall;
 use crate::{Engine, Progress, Result};
 
 /// How many earlier states are searched for the other names of a hard link. Each costs a walk.
@@ -37,6 +38,8 @@ pub struct Plan {
     /// Git folders, whose files are reported in git's words.
     pub repositories: Vec<PathBuf>,
     pub git_summary: Vec<String>,
+    pub calls: Vec<PlannedCall>,
+    pub withdrawn: Vec<String>,
     pub conflicts: Vec<Conflict>,
     pub uncertain: Vec<(PathBuf, Doubt)>,
     pub gaps: Vec<Gap>,
@@ -66,6 +69,8 @@ impl Plan {
             steps: Steps::default(),
             repositories: Vec::new(),
             git_summary: Vec::new(),
+            calls: Vec::new(),
+            withdrawn: Vec::new(),
             conflicts: Vec::new(),
             uncertain: Vec::new(),
             gaps: Vec::new(),
@@ -92,7 +97,7 @@ impl Engine {
 
         let done =
             chosen.iter().map(|chosen| self.paths_taken_back(&chosen.action)).collect::<Result<Vec<_>>>()?;
-        let mut reversals = Vec::new();
+        let (mut reversals, mut calls) = (Vec::new(), Vec::new());
         for (Chosen { action, effects, taken_along }, done) in chosen.into_iter().zip(&done) {
             let again = action.undone_by.is_some() && request.on_conflict != OnConflict::Force;
             let mut is_whole = true;
@@ -113,6 +118,7 @@ impl Engine {
                             is_left && !matches!(&effect.what, What::File(change) if change.rebuildable);
                         plan.uncertain.extend(is_news.then(|| (path.to_owned(), doubt)));
                     }
+                    _ if matches!(effect.what, What::Remote(_)) => calls.push((effect, again)),
                     doubt => {
                         let strictness = if again && doubt.is_none() {
                             Strictness::OnlyIfUntouched
@@ -152,6 +158,10 @@ impl Engine {
             .flat_map(|(action, _)| action.watch.roots.iter().map(|root| root.to_path_buf()))
             .collect();
         self.plan_steps(&mut plan, reversals, &only, request.on_conflict, search)?;
+        if only.is_empty() {
+            calls.sort_by_key(|(effect, _)| -effect.seq);
+            self.plan_calls(&mut plan, calls, request.on_conflict)?;
+        }
         Ok(plan)
     }
 
@@ -196,6 +206,7 @@ impl Engine {
             };
             let change = match what {
                 What::File(change) => change,
+                What::Remote(_) => continue,
                 What::Git(change) => {
                     add_repository(change);
                     continue;

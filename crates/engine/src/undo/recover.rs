@@ -49,9 +49,7 @@ impl Engine {
         let action = self.action(&unfinished.action)?;
         let mut plan =
             Plan::new(action.kind, action.project.to_path_buf(), action.summary.clone(), &action.id.0);
-        let saved =
-            self.store.content.get(unfinished.steps).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let Some(steps): Option<Steps> = saved else {
+        let Ok(steps) = self.load::<Steps>(unfinished.steps) else {
             // Without this, one damaged record would block every later undo.
             self.conclude(unfinished, false, progress)?;
             return Err(Error::Refused(
@@ -69,7 +67,9 @@ impl Engine {
             plan.steps = steps;
             failures.extend(self.take_file_steps(&lock, &action.id, &plan.steps, true, progress));
             failures.extend(self.take_git_steps(&lock, &plan.steps));
+            failures.extend(self.take_remote_steps(&action.id, &plan.steps.remote)?);
         } else {
+            failures.extend(self.take_remote_steps(&action.id, &self.remote_steps_back(&action.id)?)?);
             plan.steps.files = steps.files.into_iter().map(FileStep::reversed).collect();
             plan.steps.git = steps.git.into_iter().rev().map(GitStep::reversed).collect();
             failures.extend(self.take_git_steps(&lock, &plan.steps));

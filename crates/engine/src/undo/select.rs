@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use backstep_model::remote::{Errand, ErrandState};
 use backstep_model::{Action, ActionKind, Effect, Id, What};
 use backstep_store::ActionFilter;
 
@@ -121,7 +122,11 @@ impl Engine {
     fn newest_undo(&self, filter: &ActionFilter) -> Result<Option<Action>> {
         for action in self.store.journal.actions(filter) {
             let action = action?;
-            if action.kind == ActionKind::Undo && action.undone_by.is_none() && !action.tally.is_empty() {
+            if action.kind != ActionKind::Undo || action.undone_by.is_some() {
+                continue;
+            }
+            let waits = |errand: &Errand| errand.state == ErrandState::Waiting;
+            if !action.tally.is_empty() || self.store.journal.errands_of(&action.id)?.iter().any(waits) {
                 return Ok(Some(action));
             }
         }
@@ -167,6 +172,9 @@ fn keys(effects: &[Effect]) -> Vec<PathBuf> {
         match &effect.what {
             What::File(change) if change.rebuildable || change.is_folder_metadata() => {}
             What::File(change) => keys.push(change.path.to_path_buf()),
+            What::Remote(change) => {
+                keys.extend(change.subjects.iter().map(|subject| change.address.join(subject.to_string())));
+            }
             What::Git(change) => keys.extend(change.summary.iter().map(|item| change.dir.join(&item.key))),
         }
     }

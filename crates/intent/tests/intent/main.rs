@@ -2,6 +2,7 @@
 
 mod disk;
 mod knowledge;
+mod mcp;
 mod properties;
 mod secrets;
 mod shell;

@@ -37,6 +37,7 @@ fn action(row: &Row) -> rusqlite::Result<Action> {
         before: row.get::<_, Option<_>>(16)?.map(Hash),
         watch: row.get::<_, Json<_>>(17)?.0,
         undone_by: row.get::<_, Word<_>>(18)?.0,
+        basis: row.get(19)?,
     })
 }
 
@@ -44,7 +45,7 @@ impl Journal {
     /// Adds the action under its own project and under `also`. Sets its `seq`.
     pub fn add_action(&self, a: &mut Action, also: &[RawPath]) -> Result<()> {
         self.run_sql(
-            "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
             params![
                 a.id.0,
                 a.run.0,
@@ -63,6 +64,7 @@ impl Journal {
                 Json(a.tally),
                 a.before.map(|hash| hash.0),
                 Json(&a.watch),
+                a.basis,
             ],
         )?;
         a.seq = self.database.last_insert_rowid();
@@ -74,9 +76,9 @@ impl Journal {
     /// Writes the parts of an action that change as it goes on.
     pub fn update_action(&self, a: &Action) -> Result<()> {
         self.run_sql(
-            "UPDATE actions SET status = ?, coverage = ?, gaps = ?, tally = ?, before = ?, watch = ?, undone_by = ?
-                WHERE seq = ?",
-            params![Word(a.status), Word(a.coverage), Json(&a.gaps), Json(a.tally), a.before.map(|hash| hash.0), Json(&a.watch), Word(&a.undone_by), a.seq],
+            "UPDATE actions SET status = ?, coverage = ?, gaps = ?, tally = ?, before = ?, watch = ?, undone_by = ?,
+                basis = ? WHERE seq = ?",
+            params![Word(a.status), Word(a.coverage), Json(&a.gaps), Json(a.tally), a.before.map(|hash| hash.0), Json(&a.watch), Word(&a.undone_by), a.basis, a.seq],
         )
     }
 

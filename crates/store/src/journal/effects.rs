@@ -19,9 +19,15 @@ fn effect(row: &Row) -> rusqlite::Result<Effect> {
 }
 
 impl Journal {
-    pub fn add_effect(&self, action: &Id, what: &What, doubt: Option<Doubt>) -> Result<()> {
+    /// Gives its `seq`.
+    pub fn add_effect(&self, action: &Id, what: &What, doubt: Option<Doubt>) -> Result<i64> {
         let row = (&action.0, name_bytes(what.path().as_os_str()), Word(doubt), Json(what));
-        self.run_sql("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?)", row)
+        self.run_sql("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?)", row)?;
+        Ok(self.database.last_insert_rowid())
+    }
+
+    pub fn effect(&self, seq: i64) -> Result<Option<Effect>> {
+        self.one("SELECT * FROM effects WHERE seq = ?", [seq], effect)
     }
 
     /// Oldest first.

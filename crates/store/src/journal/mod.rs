@@ -3,6 +3,7 @@
 mod actions;
 mod columns;
 mod effects;
+mod outbox;
 mod reverts;
 mod runs;
 
@@ -13,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::actions::ActionFilter;
 use self::columns::Json;
+pub use self::outbox::Announcement;
 pub use self::reverts::Revert;
 use crate::database::Database;
 use crate::{Error, Result};

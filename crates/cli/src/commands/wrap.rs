@@ -1,0 +1,37 @@
+//! `backstep wrap`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use backstep_mcp::proxy::{self, Options, Target};
+
+use crate::{Context, Exit, output};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("target").args(["url", "server"]).required(true))]
+pub struct Args {
+    /// The server's name, as your client knows it. Rules and undos find it by this
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: String,
+    /// A file of undo rules; may be given more than once
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// A server that speaks Streamable HTTP, or the older SSE transport
+    #[arg(long)]
+    url: Option<String>,
+    /// Sent with each request; ${VAR} is filled in. May be given more than once
+    #[arg(long, value_name = "K: V", conflicts_with = "server")]
+    header: Vec<String>,
+    /// The server's command, after `--`
+    #[arg(last = true)]
+    server: Vec<OsString>,
+}
+
+pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
+    let target = match args.url {
+        Some(url) => Target::Url { url, headers: args.header },
+        None => Target::Program(args.server),
+    };
+    let options = Options { name: args.name, rules: args.rules, target, cwd: context.cwd()? };
+    proxy::wrap(context.env.clone(), options, output::warn).map(Exit::Code)
+}

@@ -1,0 +1,35 @@
+//! What a tool call changed on a server, as a diff.
+
+use backstep_intent::secrets::redact;
+use backstep_model::remote::RemoteChange;
+use backstep_remote::Record;
+use serde_json::Value;
+
+use crate::report::{FileDiff, Happened, Thing, text};
+use crate::tools::call_text;
+use crate::{Engine, Result};
+
+impl Engine {
+    pub(super) fn call_diff(&self, change: &RemoteChange, reveal: bool) -> Result<FileDiff> {
+        let record: Record = self.load(change.record)?;
+        let shown = |read: Option<&Value>| {
+            let json = read.map(|read| format!("{read:#}\n")).unwrap_or_default();
+            if reveal { json } else { redact(&json).into_owned() }
+        };
+        let (before, after) = record.reads();
+        let patch = similar::TextDiff::configure()
+            .timeout(std::time::Duration::from_secs(2))
+            .diff_lines(shown(before), shown(after))
+            .unified_diff()
+            .to_string();
+        let opposite = record.opposite().into_iter().map(|call| format!("its undo calls {}", call_text(&call)));
+        Ok(FileDiff {
+            path: text(&change.address),
+            kind: Thing::Call,
+            change: Happened::Changed,
+            patch: Some(patch).filter(|patch| !patch.is_empty()),
+            notes: [change.text.clone()].into_iter().chain(opposite).collect(),
+            masked: false,
+        })
+    }
+}

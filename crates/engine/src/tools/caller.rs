@@ -1,0 +1,50 @@
+//! Whose call is it? An agent's hook may have said so. Otherwise runs are made from the pauses between calls.
+
+use std::path::PathBuf;
+
+use backstep_model::{ActionKind, Millis, RunKind};
+use backstep_store::ActionFilter;
+
+use crate::{Engine, Origin, Result, now};
+
+/// An MCP client, as a process that it started sees it.
+#[derive(Clone, Debug)]
+pub struct Client {
+    /// Its name and version, as it gives them.
+    pub name: Option<(String, String)>,
+    /// Its first root, else the working directory.
+    pub folder: PathBuf,
+    /// When this process started.
+    pub since: std::time::SystemTime,
+    pub via: &'static str,
+}
+
+impl Engine {
+    /// Where a call that is about to be recorded belongs. `key` is the client's own id for it.
+    pub fn caller(&self, key: Option<&str>, client: &Client) -> Result<Origin> {
+        let (journal, via) = (&self.store.journal, client.via.to_owned());
+        if let Some(told) = key.map(|key| journal.announcement(key)).transpose()?.flatten() {
+            return Ok(Origin { agent: told.agent, via, session: told.session, cwd: told.cwd.0, root: None });
+        }
+        let agent = client.name.as_ref().map_or("mcp client".into(), |(name, version)| format!("{name} {version}"));
+        let agent = agent.trim().chars().take(100).collect::<String>();
+        // A client starts each of its servers itself, so they share a parent.
+        let place = [agent.as_bytes(), backstep_model::name_bytes(client.folder.as_os_str())].concat();
+        let session = format!("mcp-{:.6}-{}", backstep_model::Hash::of(&place).to_string(), std::os::unix::process::parent_id());
+        let origin = Origin { agent, via, session, cwd: client.folder.clone(), root: Some(client.folder.clone()) };
+        let since = jiff::Timestamp::try_from(client.since).unwrap_or_default().as_millisecond();
+        let pause = (self.settings.run_gap_seconds * 1000.0) as Millis;
+        journal.write(|| -> Result<()> {
+            let filter = ActionFilter { projects: None, session: Some(origin.session.clone()) };
+            let Some(last) = journal.actions(&filter).next().transpose()? else { return Ok(()) };
+            let is_over = last.kind != ActionKind::Tool || last.time < since || !last.status.is_open() && now() - last.time > pause;
+            let run = journal.current_run(&origin.session)?;
+            let is_used = run.map_or(Ok(false), |run| journal.actions_of_run(&run.id).map(|actions| !actions.is_empty()))?;
+            if is_over && is_used {
+                self.add_run(&origin, RunKind::Agent, "")?;
+            }
+            Ok(())
+        })?;
+        Ok(origin)
+    }
+}

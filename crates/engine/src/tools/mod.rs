@@ -1,0 +1,178 @@
+//! The life of an MCP tool call, whether a wrapper relays it or an agent's hook watches it.
+
+mod caller;
+mod decide;
+mod lines;
+mod local_paths;
+mod watched;
+
+use std::path::PathBuf;
+
+use backstep_intent::shell::Target;
+use backstep_model::remote::RemoteChange;
+use backstep_model::{Action, Coverage, Doubt, Gap, Hash, RawPath, Status, What};
+pub use backstep_remote::{Call as ToolCall, Failure, Listener, Reply, Rules, Server};
+use backstep_remote::{Record, Started};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::caller::Client;
+pub use self::decide::is_plain_read;
+pub use self::lines::rule_files;
+use crate::capture::{Call, Ending, Origin, Outcome, Work, stored};
+use crate::{Engine, Progress, Result};
+
+/// The gap of a call that is closed before its rule has seen a result.
+pub(crate) const UNSEEN: &str = "its outcome was never seen, so what it changed is not known";
+
+/// One call of a tool on an MCP server.
+#[derive(Clone, Debug)]
+pub struct ToolUse {
+    pub key: String,
+    pub lane: Option<String>,
+    /// The name that the user gave the server.
+    pub server: String,
+    pub call: ToolCall,
+    /// The tool's `annotations`, or null.
+    pub hints: Value,
+}
+
+/// The connection that a call is about to go through.
+pub trait Connection: Server {
+    /// Whether the server has this tool, where that can be known.
+    fn lists(&self, tool: &str) -> Option<bool>;
+    /// The name that the server gives itself.
+    fn identity(&self) -> Option<String>;
+    /// The folders against which it may resolve a path. `None` if it is on another machine.
+    fn folders(&self) -> Option<Vec<PathBuf>>;
+    /// A wrapper, which lives as long as the call does, and not a hook.
+    fn is_wrapper(&self) -> bool;
+}
+
+/// What was decided about a call, for [`Engine::begin`].
+#[derive(Clone, Debug, Default)]
+pub struct ToolWork {
+    pub(crate) summary: String,
+    pub(crate) basis: String,
+    pub(crate) targets: Vec<Target>,
+    /// Why nothing can take it back.
+    pub(crate) gap: Option<Gap>,
+    pub(crate) awaited: Option<Hash>,
+    pub(crate) is_wrapped: bool,
+}
+
+/// What waits in the store for a call's result.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Awaited {
+    Rule { server: String, watched: bool, started: Box<Started> },
+    /// Its paths were taken for local ones on a guess.
+    Files { server: String, tool: String },
+}
+
+pub(crate) fn address(server: &str) -> RawPath {
+    PathBuf::from(format!("mcp:{}", server.replace('/', "_"))).into()
+}
+
+/// A call as it is shown and journaled.
+pub(crate) fn call_text(call: &ToolCall) -> String {
+    stored(&format!("{} {}", call.tool, call.args))
+}
+
+impl Engine {
+    /// Saves what the call may change. The call must wait until this returns.
+    pub fn begin_tool(
+        &self,
+        origin: &Origin,
+        tool: &ToolUse,
+        rules: &Rules,
+        connection: &dyn Connection,
+        progress: &dyn Progress,
+    ) -> Result<Outcome> {
+        let Some(work) = self.decide(tool, rules, connection)? else { return Ok(Outcome::default()) };
+        // A client may have many calls open, so one's start does not show that another is over.
+        let lane = if work.is_wrapped { Some(tool.key.clone()) } else { tool.lane.clone() };
+        let call = Call { key: tool.key.clone(), lane, tool: tool.call.tool.clone(), work: Work::Tool(work) };
+        self.begin(origin, call, progress)
+    }
+
+    /// Records what the call changed. A key that was not begun is ignored.
+    pub fn finish_tool(&self, origin: &Origin, key: &str, reply: &Reply, server: &dyn Server) -> Result<Outcome> {
+        let journal = &self.store.journal;
+        let is_open = |action: &Action| action.status.is_open() || action.status == Status::Interrupted && action.undone_by.is_none();
+        let Some(begun) = journal.action_by_key(&origin.session, key)?.filter(is_open) else {
+            return Ok(Outcome::default());
+        };
+        let awaited: Option<Awaited> = begun.watch.awaited.map(|hash| self.load(hash)).transpose()?;
+        let failure = match (&awaited, reply) {
+            (Some(Awaited::Rule { started, .. }), _) => started.failure(reply),
+            (_, Reply::Failed(failure)) => Some(failure.clone()),
+            (_, Reply::Result(result)) => (result["isError"] == true).then(|| Failure::Refused(String::new())),
+        };
+        let (mut effect, mut gaps, mut guessed) = (None, Vec::new(), None);
+        match awaited {
+            Some(Awaited::Rule { server: name, watched, started }) => {
+                let captured = started.finish(reply, server);
+                let doubt = captured.is_doubtful.then_some(Doubt::MayNotHaveRun);
+                effect = captured.record.map(|record| self.remote_change(&name, watched, &record)).transpose()?.zip(Some(doubt));
+                gaps.extend(captured.gaps.iter().map(|gap| Gap::at(address(&name), stored(&format!("{}: {gap}", begun.tool)))));
+            }
+            Some(Awaited::Files { server, tool }) if failure.is_none() => {
+                let reason = format!("{tool} changed no local file, and nothing else that it changed can be undone");
+                guessed = Some(Gap::at(address(&server), reason));
+            }
+            _ => {}
+        }
+        self.amend(&begun, |action| {
+            action.watch.awaited = None;
+            action.gaps.retain(|gap| gap.reason != UNSEEN && !matches!(failure, Some(Failure::NotSent(_))));
+            if action.gaps.is_empty() {
+                action.coverage = if effect.is_none() && !gaps.is_empty() { Coverage::None } else { Coverage::Full };
+            }
+            gaps.into_iter().for_each(|gap| action.add_gap(gap));
+            effect.map_or(Ok(()), |(change, doubt)| self.add_remote_effect(action, change, doubt).map(drop))
+        })?;
+        let ending = match failure {
+            None => Ending::Done,
+            Some(Failure::Refused(_)) => Ending::Failed,
+            Some(_) => Ending::Interrupted,
+        };
+        self.finish(origin, key, ending)?;
+        let action = self.amend(&begun, |action| {
+            if let Some(gap) = guessed.filter(|_| action.tally.is_empty()) {
+                action.add_gap(gap);
+                action.coverage = Coverage::None;
+            }
+            Ok(())
+        })?;
+        Ok(Outcome { notices: crate::capture::warning(&action, &begun.gaps).into_iter().collect(), ask: None })
+    }
+
+    /// Changes an action as it stands in the journal now.
+    pub(crate) fn amend(&self, action: &Action, change: impl FnOnce(&mut Action) -> Result<()>) -> Result<Action> {
+        self.store.journal.write(|| {
+            let mut action = self.action(&action.id)?;
+            change(&mut action)?;
+            self.store.journal.update_action(&action)?;
+            Ok(action)
+        })
+    }
+
+    pub(crate) fn remote_change(&self, server: &str, watched: bool, record: &Record) -> Result<RemoteChange> {
+        Ok(RemoteChange {
+            address: address(server),
+            server: server.to_owned(),
+            watched,
+            text: stored(&record.made().iter().map(call_text).collect::<Vec<_>>().join("; ")),
+            subjects: record.subjects().iter().map(|name| Hash::of(name.as_bytes())).collect(),
+            record: self.keep(record)?,
+        })
+    }
+
+    /// Inside a journal transaction. Gives the effect's `seq`.
+    pub(crate) fn add_remote_effect(&self, action: &mut Action, change: RemoteChange, doubt: Option<Doubt>) -> Result<i64> {
+        let what = What::Remote(change);
+        self.account(action, &what, doubt)?;
+        Ok(self.store.journal.add_effect(&action.id, &what, doubt)?)
+    }
+}

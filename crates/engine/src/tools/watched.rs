@@ -1,0 +1,78 @@
+//! Tool calls as an agent's hooks see them. A wrapper records those that it relays; the rest are recorded
+//! here, with reads made through the agent's own client.
+
+use std::path::PathBuf;
+
+use backstep_remote::Line;
+use backstep_store::Announcement;
+use serde_json::Value;
+
+use super::{Connection, Failure, Reply, Rules, Server, ToolCall, ToolUse, rule_files};
+use crate::{Engine, Origin, Outcome, Progress, Result, now};
+
+struct Watched {
+    line: Option<Line>,
+    /// `None` for a server that is known to be hosted.
+    folders: Option<Vec<PathBuf>>,
+}
+
+impl Server for Watched {
+    fn call(&self, call: &ToolCall) -> Result<Value, Failure> {
+        let absent = || Failure::NotSent("the server is not wrapped, and Backstep's mod is not running".into());
+        self.line.as_ref().ok_or_else(absent)?.call(call)
+    }
+}
+
+impl Connection for Watched {
+    fn lists(&self, _: &str) -> Option<bool> {
+        None
+    }
+
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
+    fn folders(&self) -> Option<Vec<PathBuf>> {
+        self.folders.clone()
+    }
+
+    fn is_wrapper(&self) -> bool {
+        false
+    }
+}
+
+impl Engine {
+    /// `is_hosted`: the server is known to be on another machine.
+    pub fn watch_tool(&self, origin: &Origin, tool: &ToolUse, is_hosted: bool, progress: &dyn Progress) -> Result<Outcome> {
+        let Origin { session, agent, cwd, .. } = origin.clone();
+        let call = Announcement { session, agent, lane: tool.lane.clone(), cwd: cwd.into() };
+        self.store.journal.write(|| self.store.journal.announce(&tool.key, &call, now()))?;
+        let project = self.client_project(origin);
+        let wrapper = self.switchboard().wrapper(&tool.server, &project, self.call_timeout());
+        // Backstep's own server does its own recording too.
+        if tool.server == "backstep" || wrapper.is_some_and(|line| line.is_near) {
+            return Ok(Outcome::default());
+        }
+        let folders = (!is_hosted).then(|| vec![origin.root.clone().unwrap_or(project), origin.cwd.clone()]);
+        let rules = Rules::load(&rule_files(&self.env, &[]));
+        self.begin_tool(origin, tool, &rules, &Watched { line: self.client_line(origin, &tool.server), folders }, progress)
+    }
+
+    pub fn watched_tool_ended(&self, origin: &Origin, key: &str, server: &str, reply: &Reply) -> Result<Outcome> {
+        match self.store.journal.action_by_key(&origin.session, key)? {
+            // A wrapper has no way to tell the user.
+            Some(action) if action.watch.pid.is_some() => {
+                Ok(Outcome { notices: self.first_warning(&action)?.into_iter().collect(), ask: None })
+            }
+            _ => self.finish_tool(origin, key, reply, &Watched { line: self.client_line(origin, server), folders: None }),
+        }
+    }
+
+    fn client_project(&self, origin: &Origin) -> PathBuf {
+        self.project_of(origin.root.as_ref().unwrap_or(&origin.cwd))
+    }
+
+    fn client_line(&self, origin: &Origin, server: &str) -> Option<Line> {
+        self.switchboard().client(server, &self.client_project(origin), self.call_timeout()).filter(|line| line.is_near)
+    }
+}

@@ -1,0 +1,137 @@
+//! Planning the opposite calls for what was changed on MCP servers.
+
+use backstep_model::remote::{ErrandState, RemoteChange, RemoteStep};
+use backstep_model::{Conflict, Effect, Gap, Id, OnConflict, What};
+use backstep_remote::{Failure, Record, Reversal};
+
+use super::plan::Plan;
+use crate::capture::stored;
+use crate::report::PlannedCall;
+use crate::tools::call_text;
+use crate::{Engine, Result};
+
+impl Engine {
+    /// `effects` are newest first, each with whether it was undone once already.
+    pub(super) fn plan_calls(&self, plan: &mut Plan, effects: Vec<(Effect, bool)>, on_conflict: OnConflict) -> Result<()> {
+        self.plan_withdrawals(plan)?;
+        let waiting = self.store.journal.waiting_errands()?.into_iter().map(|errand| self.remote_effect(errand.effect));
+        let mut ahead = waiting.collect::<Result<Vec<_>>>()?;
+        for (Effect { seq, action: target, .. }, again) in effects {
+            for seq in self.standing_in_for(seq)? {
+                let change = self.remote_effect(seq)?;
+                if self.plan_call(plan, seq, &change, &target, &ahead, if again { None } else { Some(on_conflict) })? {
+                    ahead.push(change);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether a step was added. Without `on_conflict`, a conflict is passed over in silence.
+    fn plan_call(
+        &self,
+        plan: &mut Plan,
+        effect: i64,
+        change: &RemoteChange,
+        target: &Id,
+        ahead: &[RemoteChange],
+        on_conflict: Option<OnConflict>,
+    ) -> Result<bool> {
+        let record: Record = match self.load(change.record) {
+            Ok(record) => record,
+            Err(cause) => {
+                plan.gaps.push(Gap::at(change.address.clone(), format!("{} cannot be taken back: {cause}", change.text)));
+                return Ok(false);
+            }
+        };
+        let earlier = self.store.journal.errand(effect)?;
+        let line = self.line_for(change, &plan.project);
+        let unchecked = || Reversal { calls: record.opposite(), conflict: None };
+        let (mut reversal, waits) = match &line {
+            None => (unchecked(), true),
+            // The present is not yet what this step will meet. It is checked when its turn comes.
+            Some(_) if ahead.iter().any(|newer| are_related(newer, change)) => (unchecked(), false),
+            Some(line) => match record.reversal(line, earlier.as_ref().is_some_and(|errand| !errand.sent.is_empty())) {
+                Ok(reversal) => (reversal, false),
+                Err(failure) => (unchecked(), matches!(failure, Failure::NotSent(_))),
+            },
+        };
+        if reversal.calls.is_empty() {
+            return Ok(false);
+        }
+        if earlier.is_some_and(|errand| errand.state == ErrandState::Sending) {
+            reversal.conflict = Some("may have been taken back already: the answer to the last try was lost".into());
+        }
+        let force = on_conflict == Some(OnConflict::Force);
+        if let Some(reason) = reversal.conflict {
+            let part = Some(format!("what {} touched", crate::report::brief(&change.text)));
+            plan.conflicts.extend(on_conflict.map(|_| Conflict { path: change.address.clone(), part, reason: stored(&reason) }));
+            if !force {
+                return Ok(false);
+            }
+        }
+        plan.calls.extend(reversal.calls.iter().map(|call| PlannedCall {
+            server: change.server.clone(),
+            tool: call.tool.clone(),
+            text: call_text(call),
+            waits_for: waits.then(|| what_to_start(change)),
+        }));
+        plan.steps.remote.push(RemoteStep::Send { effect, target: target.clone(), force });
+        Ok(true)
+    }
+
+    /// Taking back an undo includes the calls that it has not got to make yet.
+    fn plan_withdrawals(&self, plan: &mut Plan) -> Result<()> {
+        for (undo, _) in &plan.actions {
+            for errand in self.store.journal.errands_of(&undo.id)? {
+                if errand.state == ErrandState::Waiting {
+                    let change = self.remote_effect(errand.effect)?;
+                    plan.withdrawn.push(format!("the waiting undo of {} on {}", change.text, change.server));
+                    plan.steps.remote.push(RemoteStep::Withdraw { effect: errand.effect });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The effects that must be taken back for this one to be gone, newest first. After an undo and a redo
+    /// they are the redo's, which may have made a new thing with a new id.
+    fn standing_in_for(&self, effect: i64) -> Result<Vec<i64>> {
+        let journal = &self.store.journal;
+        let (mut standing, mut pending) = (Vec::new(), vec![effect]);
+        while let Some(effect) = pending.pop() {
+            match journal.errand(effect)? {
+                Some(undo) if undo.state == ErrandState::Done => {
+                    for product in undo.products {
+                        pending.extend(journal.errand(product)?.into_iter().flat_map(|redo| redo.products));
+                    }
+                }
+                Some(undo) if undo.state == ErrandState::Waiting => {}
+                _ => standing.push(effect),
+            }
+        }
+        standing.sort_by_key(|seq| -seq);
+        Ok(standing)
+    }
+
+    pub(crate) fn remote_effect(&self, seq: i64) -> Result<RemoteChange> {
+        match self.store.journal.effect(seq)?.map(|effect| effect.what) {
+            Some(What::Remote(change)) => Ok(change),
+            _ => Err(crate::Error::Refused(format!("the journal has lost effect {seq}"))),
+        }
+    }
+}
+
+fn are_related(a: &RemoteChange, b: &RemoteChange) -> bool {
+    backstep_remote::same_server(&a.server, &b.server)
+        && (a.subjects.is_empty() || b.subjects.is_empty() || a.subjects.iter().any(|subject| b.subjects.contains(subject)))
+}
+
+pub(crate) fn what_to_start(change: &RemoteChange) -> String {
+    let server = &change.server;
+    if change.watched {
+        format!("start Claude Code with {server} connected")
+    } else {
+        format!("start the agent that uses {server}, or `backstep wrap --name {server} …`")
+    }
+}

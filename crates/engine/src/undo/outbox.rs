@@ -1,0 +1,208 @@
+//! Making the opposite calls. Every one goes through the outbox, which one process works at a time, so it is
+//! made once, whether its server is there now or starts next week.
+
+use std::time::Duration;
+
+use backstep_model::remote::{Errand, ErrandState, RemoteChange, RemoteStep};
+use backstep_model::{Action, Gap, Hash, Id};
+use backstep_remote::{Call, Failure, Line, Record};
+use backstep_store::{Lock, Revert};
+
+use crate::capture::stored;
+use crate::report::{Problem, brief, text};
+use crate::{Engine, Error, Result};
+
+const LOCK: &str = "outbox";
+
+/// What the calls of one errand have come to.
+#[derive(Default)]
+struct Done {
+    calls: Vec<Call>,
+    /// What takes each back.
+    records: Vec<Record>,
+    lacks_rule: bool,
+}
+
+impl Engine {
+    /// Makes the waiting calls to the server of that name; without one, those that a client can carry.
+    /// Gives what went wrong.
+    pub fn deliver_waiting(&self, server: Option<&str>) -> Result<Vec<Problem>> {
+        self.deliver(&self.lock_outbox()?, &|change| is_for(change, server))
+    }
+
+    pub fn has_waiting(&self, server: Option<&str>) -> Result<bool> {
+        Ok(self.waiting_calls()?.iter().any(|change| is_for(change, server)))
+    }
+
+    pub(crate) fn waiting_calls(&self) -> Result<Vec<RemoteChange>> {
+        self.store.journal.waiting_errands()?.iter().map(|errand| self.remote_effect(errand.effect)).collect()
+    }
+
+    /// Safe to run twice: an errand that this undo has already filed is left as it is.
+    pub(super) fn take_remote_steps(&self, undo: &Id, steps: &[RemoteStep]) -> Result<Vec<Problem>> {
+        if steps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (journal, lock) = (&self.store.journal, self.lock_outbox()?);
+        let mut servers = Vec::new();
+        let mut problems = Vec::new();
+        journal.write(|| -> Result<()> {
+            for step in steps {
+                let (RemoteStep::Send { effect, .. } | RemoteStep::Withdraw { effect }) = *step;
+                let (change, earlier) = (self.remote_effect(effect)?, journal.errand(effect)?);
+                match (step, earlier) {
+                    (RemoteStep::Withdraw { .. }, Some(errand)) if errand.state == ErrandState::Waiting => {
+                        journal.update_errand(&Errand { state: ErrandState::Failed, ..errand })?;
+                    }
+                    (RemoteStep::Withdraw { .. }, Some(errand)) if errand.state != ErrandState::Failed => {
+                        let is_done = errand.state == ErrandState::Done;
+                        problems.push(problem(&change, if is_done { "its undo went through a moment ago" } else { LOST }));
+                    }
+                    (RemoteStep::Withdraw { .. }, _) => {}
+                    (_, Some(errand)) if errand.action == *undo || errand.state == ErrandState::Done => {
+                        problems.extend((errand.state == ErrandState::Sending).then(|| problem(&change, LOST)));
+                    }
+                    (RemoteStep::Send { target, force, .. }, earlier) => {
+                        let (sent, products) = earlier.map(|errand| (errand.sent, errand.products)).unwrap_or_default();
+                        let (action, target, state) = (undo.clone(), target.clone(), ErrandState::Waiting);
+                        journal.add_errand(&Errand { effect, action, target, state, force: *force, sent, products })?;
+                    }
+                }
+                servers.push(change.address);
+            }
+            Ok(())
+        })?;
+        problems.extend(self.deliver(&lock, &|change| servers.contains(&change.address))?);
+        Ok(problems)
+    }
+
+    /// The steps that take back what an undo has filed or sent so far.
+    pub(super) fn remote_steps_back(&self, undo: &Id) -> Result<Vec<RemoteStep>> {
+        let mut steps = Vec::new();
+        for errand in self.store.journal.errands_of(undo)?.into_iter().rev() {
+            if matches!(errand.state, ErrandState::Waiting | ErrandState::Sending) {
+                steps.push(RemoteStep::Withdraw { effect: errand.effect });
+            }
+            let send = |&effect| RemoteStep::Send { effect, target: undo.clone(), force: false };
+            steps.extend(errand.products.iter().rev().map(send));
+        }
+        Ok(steps)
+    }
+
+    fn lock_outbox(&self) -> Result<Lock> {
+        let lock = self.store.lock(LOCK, Duration::from_secs(600))?;
+        lock.ok_or_else(|| Error::Refused("another process has been making an undo's calls for ten minutes".into()))
+    }
+
+    fn deliver(&self, _: &Lock, is_meant: &dyn Fn(&RemoteChange) -> bool) -> Result<Vec<Problem>> {
+        let (mut problems, mut unreachable) = (Vec::new(), Vec::new());
+        for mut errand in self.store.journal.waiting_errands()? {
+            let (change, undo) = (self.remote_effect(errand.effect)?, self.action(&errand.action)?);
+            // Once one has to wait, those behind it must not overtake it.
+            if !is_meant(&change) || unreachable.contains(&change.address) {
+                continue;
+            }
+            let Some(line) = self.line_for(&change, &undo.project) else {
+                unreachable.push(change.address);
+                continue;
+            };
+            let (record, mut done) = (self.load(change.record)?, Done::default());
+            let failure = self.run_errand(&mut errand, &record, &line, &mut done)?.err();
+            let complaint = match &failure {
+                None | Some(Failure::NotSent(_)) => None,
+                Some(Failure::Refused(why)) => Some(problem(&change, why)),
+                Some(Failure::Unknown(why)) => Some(problem(&change, &format!("{why}; {LOST}"))),
+            };
+            errand.state = match failure {
+                None => ErrandState::Done,
+                Some(Failure::NotSent(_)) => ErrandState::Waiting,
+                Some(Failure::Refused(_)) => ErrandState::Failed,
+                Some(Failure::Unknown(_)) => errand.state,
+            };
+            unreachable.extend((errand.state == ErrandState::Waiting).then(|| change.address.clone()));
+            self.file_outcome(&undo, errand, &change, done.for_redo(&record), complaint.as_ref())?;
+            problems.extend(complaint);
+        }
+        Ok(problems)
+    }
+
+    /// Leaves the errand `Sending` if the last call's answer was lost.
+    fn run_errand(&self, errand: &mut Errand, record: &Record, line: &Line, done: &mut Done) -> Result<Result<(), Failure>> {
+        let journal = &self.store.journal;
+        let reversal = match record.reversal(line, !errand.sent.is_empty()) {
+            Ok(reversal) => reversal,
+            // Only a read was made.
+            Err(Failure::Unknown(why)) => return Ok(Err(Failure::Refused(why))),
+            Err(failure) => return Ok(Err(failure)),
+        };
+        if let Some(conflict) = reversal.conflict.filter(|_| !errand.force) {
+            return Ok(Err(Failure::Refused(format!("what it touched {conflict}; --force overwrites that"))));
+        }
+        let earlier = errand.sent.clone();
+        for call in reversal.calls {
+            let identity = Hash::of(format!("{} {}", call.tool, call.args).as_bytes());
+            if earlier.contains(&identity) {
+                continue;
+            }
+            errand.state = ErrandState::Sending;
+            journal.write_durably(|| journal.update_errand(errand))?;
+            let sent = record.send(&call, line);
+            match (sent.record, &sent.failure) {
+                (Ok(record), _) => done.records.extend(record),
+                (Err(_), failure) => done.lacks_rule |= failure.is_none(),
+            }
+            match sent.failure {
+                Some(Failure::Refused(why)) => return Ok(Err(Failure::Refused(format!("{} answered: {why}", call.tool)))),
+                Some(failure) => return Ok(Err(failure)),
+                None => errand.sent.push(identity),
+            }
+            done.calls.push(call);
+        }
+        Ok(Ok(()))
+    }
+
+    fn file_outcome(
+        &self,
+        undo: &Action,
+        mut errand: Errand,
+        change: &RemoteChange,
+        records: Vec<Record>,
+        complaint: Option<&Problem>,
+    ) -> Result<()> {
+        let journal = &self.store.journal;
+        let changes = records.iter().map(|record| self.remote_change(&change.server, change.watched, record));
+        let changes = changes.collect::<Result<Vec<_>>>()?;
+        self.amend(undo, |undo| {
+            for change in changes {
+                errand.products.push(self.add_remote_effect(undo, change, None)?);
+            }
+            let mut target = self.action(&errand.target)?;
+            // The undo ended long ago and counted on this. Its target is open to another try again.
+            if let Some(complaint) = complaint.filter(|_| target.undone_by.as_ref() == Some(&undo.id)) {
+                undo.add_gap(Gap::at(change.address.clone(), &complaint.reason));
+                target.undone_by = None;
+                journal.update_action(&target)?;
+                journal.add_revert(&Revert { action: undo.id.clone(), target: target.id, paths: Some(Vec::new()) })?;
+            }
+            Ok(journal.update_errand(&errand)?)
+        })?;
+        Ok(())
+    }
+}
+
+const LOST: &str = "the opposite call may or may not have gone through, so look before you repeat it with --force";
+
+impl Done {
+    fn for_redo(self, record: &Record) -> Vec<Record> {
+        let repeated = self.lacks_rule.then(|| record.repeated(self.calls)).flatten();
+        repeated.map_or(self.records, |repeated| vec![repeated])
+    }
+}
+
+fn problem(change: &RemoteChange, why: &str) -> Problem {
+    Problem { path: text(&change.address), reason: stored(&format!("{}: {why}", brief(&change.text))) }
+}
+
+fn is_for(change: &RemoteChange, server: Option<&str>) -> bool {
+    server.map_or(change.watched, |name| backstep_remote::same_server(name, &change.server))
+}

@@ -1,0 +1,64 @@
+//! Names as lists of words, and what those words suggest.
+
+use std::sync::LazyLock;
+
+use heck::ToSnakeCase;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Words {
+    reading: Vec<String>,
+    r#final: Vec<String>,
+    destroying: Vec<String>,
+    writing: Vec<String>,
+    pub sql_arguments: Vec<String>,
+    pub path_arguments: Vec<String>,
+    pub remote_arguments: Vec<String>,
+    pub firebase_prefixes: Vec<String>,
+    pub firebase_tools: Vec<String>,
+}
+
+pub static WORDS: LazyLock<Words> =
+    LazyLock::new(|| toml::from_str(include_str!("words.toml")).expect("the tests read this file"));
+
+pub struct Name(Vec<String>);
+
+impl Name {
+    pub fn new(name: &str) -> Self {
+        Self(name.to_snake_case().split('_').map(Into::into).collect())
+    }
+
+    pub fn joined(&self) -> String {
+        self.0.join("_")
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.0.iter().any(|own| own == word)
+    }
+
+    pub fn ends_with_one_of(&self, words: &[String]) -> bool {
+        self.0.last().is_some_and(|last| words.contains(last))
+    }
+
+    pub fn destroys(&self) -> bool {
+        self.0.iter().any(|word| WORDS.destroying.contains(word))
+    }
+
+    pub fn final_verb(&self) -> Option<&'static str> {
+        let spaced = format!(" {} ", self.0.join(" "));
+        WORDS.r#final.iter().map(String::as_str).find(|verb| spaced.contains(&format!(" {verb} ")))
+    }
+
+    /// Its first verb reads, and no second verb follows. `get_deploy` reads; `mark_as_read`, `get_or_create` and
+    /// `search_replace` do not.
+    pub fn reads(&self) -> bool {
+        let writes = |word: &String| [&WORDS.writing, &WORDS.destroying, &WORDS.r#final].iter().any(|verbs| verbs.contains(word));
+        let Some(at) = self.0.iter().position(|word| WORDS.reading.contains(word) || writes(word)) else { return false };
+        let (verb, rest) = (&self.0[at], &self.0[at + 1..]);
+        let is_joined = rest.windows(2).any(|pair| ["and", "or", "then"].contains(&pair[0].as_str()) && writes(&pair[1]));
+        // These are never nouns, so in last place they are the verb and `list` is the noun.
+        let is_last = rest.last().is_some_and(|last| ["create", "add", "delete", "remove", "replace", "update", "clear", "send"].contains(&last.as_str()));
+        WORDS.reading.contains(verb) && !is_joined && !is_last
+    }
+}

@@ -1,0 +1,5 @@
+//! The MCP ways in. `proxy` records the calls that `backstep-relay` passes on; `carrier` reaches the servers
+//! that cannot be wrapped.
+
+pub mod carrier;
+pub mod proxy;

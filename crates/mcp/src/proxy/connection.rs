@@ -1,0 +1,62 @@
+//! The relay's connection, in the form that the engine uses.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use backstep_engine::tools::{self, Failure, ToolCall};
+use backstep_relay::{CallError, Server};
+use serde_json::Value;
+
+use super::{Options, Target};
+
+pub struct Connection<'a> {
+    pub server: &'a Server,
+    pub options: &'a Options,
+    pub timeout: Duration,
+}
+
+impl tools::Server for Connection<'_> {
+    fn call(&self, call: &ToolCall) -> Result<Value, Failure> {
+        self.server.call_tool(&call.tool, &call.args, self.timeout).map_err(|error| match error {
+            CallError::NotSent(why) => Failure::NotSent(why),
+            CallError::Refused(why) => Failure::Refused(why),
+            CallError::Unknown(why) => Failure::Unknown(why),
+        })
+    }
+}
+
+impl tools::Connection for Connection<'_> {
+    fn lists(&self, tool: &str) -> Option<bool> {
+        Some(self.server.tool(tool).is_some())
+    }
+
+    fn identity(&self) -> Option<String> {
+        self.server.server_info().map(|(name, _)| name)
+    }
+
+    fn folders(&self) -> Option<Vec<PathBuf>> {
+        let cwd = &self.options.cwd;
+        let given = match &self.options.target {
+            Target::Url { url, .. } if !is_loopback(url) => return None,
+            Target::Url { .. } => Vec::new(),
+            Target::Program(argv) => {
+                let value = |word: &std::ffi::OsString| match word.to_str().and_then(|word| word.strip_prefix("--")?.split_once('=')) {
+                    Some((_, value)) => cwd.join(value),
+                    None => cwd.join(word),
+                };
+                argv.iter().skip(1).map(value).filter(|path| path.is_dir()).collect()
+            }
+        };
+        Some([given, self.server.roots(), vec![cwd.clone()]].concat())
+    }
+
+    fn is_wrapper(&self) -> bool {
+        true
+    }
+}
+
+fn is_loopback(url: &str) -> bool {
+    let host = url.split_once("://").map_or("", |(_, rest)| rest);
+    let is_host = |name: &&str| host.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '/']));
+    ["localhost", "127.0.0.1", "[::1]"].iter().any(is_host)
+}

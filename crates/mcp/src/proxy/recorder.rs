@@ -1,0 +1,152 @@
+//! Turns the calls that the relay shows into actions. When recording fails, the call still runs.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use backstep_engine::tools::{self, Client, Failure, Listener, Reply, ToolUse};
+use backstep_engine::{Engine, Environment, Origin, Result, Silent};
+use backstep_relay::{Observer, Outcome, Pending, Server, ToolCall};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::Options;
+use super::connection::Connection;
+use super::rulebook::Rulebook;
+
+/// How long a waiting undo gives the client for its handshake, before it opens a connection of its own.
+const HANDSHAKE: Duration = Duration::from_secs(3);
+const MAX_RETRIES_KEPT: usize = 64;
+
+#[derive(Clone)]
+pub struct Recorder(Arc<Shared>);
+
+struct Shared {
+    env: Environment,
+    options: Options,
+    rules: Rulebook,
+    since: SystemTime,
+    listener: Option<Listener>,
+    /// The keys of calls that the client is to repeat with more input, by their text.
+    retries: Mutex<HashMap<String, String>>,
+    tell: fn(&str),
+}
+
+struct Open {
+    shared: Arc<Shared>,
+    /// `None` if it could not be begun.
+    origin: Option<Origin>,
+    key: String,
+    text: String,
+}
+
+impl Recorder {
+    pub fn new(env: Environment, options: Options, tell: fn(&str)) -> Self {
+        // Before any traffic, since hooks take a live line to mean that the wrapper does the recording.
+        let listener = Engine::open(env.clone()).and_then(|engine| engine.listen(Some(&options.name), &options.cwd));
+        let listener = listener.inspect_err(|cause| tell(&format!("undos cannot reach this server: {cause}"))).ok();
+        let rules = Rulebook::new(options.rules.clone());
+        rules.current(&env, tell);
+        Self(Arc::new(Shared { env, options, rules, since: SystemTime::now(), listener, retries: Mutex::default(), tell }))
+    }
+
+    pub fn close(&self) {
+        self.0.listener.iter().for_each(Listener::close);
+    }
+}
+
+impl Observer for Recorder {
+    fn started(&self, server: Server) {
+        let shared = &*self.0;
+        let Some(listener) = &shared.listener else { return };
+        std::thread::scope(|scope| {
+            scope.spawn(|| shared.report(shared.pick_up(&server)));
+            listener.serve(|_, call, timeout| {
+                tools::Server::call(&Connection { server: &server, options: &shared.options, timeout }, call)
+            });
+        });
+    }
+
+    fn wants(&self, call: &ToolCall) -> bool {
+        let rules = self.0.rules.current(&self.0.env, self.0.tell);
+        !tools::is_plain_read(&rules, &call.name, &call.arguments, hints(call))
+    }
+
+    fn before(&self, call: &ToolCall, server: &Server) -> (Box<dyn Pending>, Option<Value>) {
+        let shared = self.0.clone();
+        let text = format!("{} {}", call.name, call.arguments);
+        let given = call.meta["claudecode/toolUseId"].as_str();
+        let retried = shared.retries.lock().remove(&text);
+        let key = given.map(Into::into).or(retried).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let mut origin = None;
+        shared.report(Engine::open(shared.env.clone()).and_then(|engine| {
+            let folder = server.roots().into_iter().next().filter(|_| shared.is_homeless()).unwrap_or_else(|| shared.options.cwd.clone());
+            let client = Client { name: server.client_info(), folder, since: shared.since, via: "proxy" };
+            let origin = origin.insert(engine.caller(given, &client)?);
+            let tool = ToolUse {
+                key: key.clone(),
+                lane: None,
+                server: shared.options.name.clone(),
+                call: tools::ToolCall { tool: call.name.clone(), args: call.arguments.clone() },
+                hints: hints(call).clone(),
+            };
+            let rules = shared.rules.current(&shared.env, shared.tell);
+            Ok(engine.begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?.notices)
+        }));
+        (Box::new(Open { shared, origin, key, text }), None)
+    }
+}
+
+impl Pending for Open {
+    fn after(self: Box<Self>, outcome: Outcome, server: &Server) {
+        let Self { shared, origin: Some(origin), key, text } = *self else { return };
+        let reply = match outcome {
+            Outcome::Result(result) => Reply::Result(result),
+            Outcome::Error(error) => Reply::Failed(Failure::Refused(error["message"].as_str().unwrap_or_default().into())),
+            Outcome::Unknown => Reply::Failed(Failure::Unknown(String::new())),
+            Outcome::NotSent => Reply::Failed(Failure::NotSent(String::new())),
+            Outcome::InputRequired => {
+                let mut retries = shared.retries.lock();
+                if retries.len() >= MAX_RETRIES_KEPT {
+                    retries.clear();
+                }
+                retries.insert(text, key.clone());
+                Reply::Failed(Failure::NotSent(String::new()))
+            }
+        };
+        shared.report(Engine::open(shared.env.clone()).and_then(|engine| {
+            Ok(engine.finish_tool(&origin, &key, &reply, &shared.connection(&engine, server))?.notices)
+        }));
+    }
+}
+
+impl Shared {
+    fn connection<'a>(&'a self, engine: &Engine, server: &'a Server) -> Connection<'a> {
+        Connection { server, options: &self.options, timeout: engine.call_timeout() }
+    }
+
+    /// Desktop clients start their servers in `/` or the home folder, which says nothing of the project.
+    fn is_homeless(&self) -> bool {
+        self.env.home.starts_with(&self.options.cwd)
+    }
+
+    /// Makes the calls of undos that were asked for while no wrapper of this name ran.
+    fn pick_up(&self, server: &Server) -> Result<Vec<String>> {
+        let engine = Engine::open(self.env.clone())?;
+        if !engine.has_waiting(Some(&self.options.name))? {
+            return Ok(Vec::new());
+        }
+        server.wait_until_ready(Some(HANDSHAKE));
+        let problems = engine.deliver_waiting(Some(&self.options.name))?;
+        Ok(problems.into_iter().map(|problem| format!("a waiting undo failed. {}", problem.reason)).collect())
+    }
+
+    fn report(&self, notices: Result<Vec<String>>) {
+        let notices = notices.unwrap_or_else(|cause| vec![format!("a call may not be undoable: {cause}")]);
+        notices.iter().for_each(|notice| (self.tell)(notice));
+    }
+}
+
+fn hints(call: &ToolCall) -> &Value {
+    call.tool.as_ref().map_or(&Value::Null, |tool| &tool["annotations"])
+}
