@@ -1,6 +1,11 @@
 // `backstep wrap --url`.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
+import http from 'node:http'
+import net from 'node:net'
+import { pipeline } from 'node:stream'
 import { test } from 'node:test'
+import tls from 'node:tls'
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
 import { connect, connectRaw, servers, textOf, wrapUrl } from '../support/mcp.js'
 import { KEY, serve, sseServer, streamableServer } from '../support/mcp-http.js'
@@ -179,6 +184,55 @@ for (const [what, handle, expected] of [
     assert.ok(!(client.stdout() + client.stderr()).includes(KEY))
   })
 }
+
+/** Listens on loopback and joins each connection that `event` announces to the site. Gives the port. */
+async function tunnel(box, site, server, event, accept) {
+  server.on(event, (...args) => {
+    const socket = accept(...args)
+    pipeline(socket, net.connect(new URL(site.url).port, '127.0.0.1'), socket, () => {})
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  box.onRemove(() => server.close())
+  return server.address().port
+}
+
+test('a server that is not on loopback is reached through the proxy in the environment', async (t) => {
+  const box = sandbox(t)
+  const targets = new Set()
+  const port = await tunnel(
+    box,
+    await streamableServer(box),
+    http.createServer(),
+    'connect',
+    ({ url }, socket) => {
+      targets.add(url)
+      socket.write('HTTP/1.1 200 OK\r\n\r\n')
+      return socket
+    },
+  )
+  const proxied = { ...env, HTTP_PROXY: `http://127.0.0.1:${port}` }
+  assert.equal(
+    await echo(await connect(box, wrapped({ url: 'http://mcp.invalid/mcp' }), { env: proxied })),
+    'Echo: hi',
+  )
+  assert.deepEqual([...targets], ['mcp.invalid:80'])
+})
+
+const skip = process.platform !== 'linux' && 'only on Linux can a variable replace the root certificates'
+test("HTTPS trusts the system's root certificates and no others", { skip }, async (t) => {
+  const box = sandbox(t)
+  box.sh(`for name in site other; do
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout $name.key -out $name.pem \\
+      -subj /CN=$name -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE
+  done`)
+  const server = tls.createServer({ key: box.read('site.key'), cert: box.read('site.pem') })
+  const port = await tunnel(box, await streamableServer(box), server, 'secureConnection', (socket) => socket)
+  const argv = wrapped({ url: `https://127.0.0.1:${port}/mcp` })
+  const trusting = (file) => ({ env: { ...env, SSL_CERT_FILE: box.path(file) } })
+  assert.equal(await echo(await connect(box, argv, trusting('site.pem'))), 'Echo: hi')
+  const { error } = await connectRaw(box, argv, trusting('other.pem')).initialize()
+  assert.match(error.message, /cannot be reached: invalid peer certificate/)
+})
 
 test('an unset variable in a header is named', (t) => {
   const { status, stderr } = sandbox(t).backstep(wrapped({ url: 'http://127.0.0.1/' }).slice(1))

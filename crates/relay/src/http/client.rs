@@ -46,6 +46,10 @@ impl Client {
         }
         let headers =
             headers.iter().map(|(name, value)| checked_header(name, value)).collect::<Result<_, _>>()?;
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but is small and builds everywhere"
+        )]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));

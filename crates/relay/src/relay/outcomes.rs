@@ -75,7 +75,10 @@ impl Relay {
     }
 
     pub(super) fn pass_back(self: &Arc<Self>, frame: Frame) {
-        if !frame.messages.iter().any(|message| self.watched.lock().concerns(message)) {
+        let is_gathered =
+            |message: &Message| message.response_id().is_some_and(|id| self.output.is_gathering(id));
+        if !frame.messages.iter().any(|message| self.watched.lock().concerns(message) || is_gathered(message))
+        {
             return self.output.write(&frame);
         }
         if frame.is_batch {

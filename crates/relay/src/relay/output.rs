@@ -19,7 +19,12 @@ struct Batch {
 }
 
 impl Output {
-    pub fn gather(&self, ids: Vec<Id>) {
+    pub fn is_gathering(&self, id: &Id) -> bool {
+        self.batches.lock().iter().any(|batch| batch.missing.contains(id))
+    }
+
+    pub fn gather(&self, mut ids: Vec<Id>) {
+        ids.retain(|id| !self.is_gathering(id));
         if !ids.is_empty() {
             self.batches.lock().push(Batch { missing: ids.into_iter().collect(), answers: Vec::new() });
         }

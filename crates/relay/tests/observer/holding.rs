@@ -61,6 +61,18 @@ fn a_batch_with_a_held_call_is_answered_as_a_batch() {
 }
 
 #[test]
+fn a_server_may_batch_its_answers_in_its_own_way() {
+    let mut scene = Scene::new();
+    scene.client.say(read(1));
+    scene.client.say(json!([write(2, json!({})), read(3)]));
+    assert_eq!([(); 3].map(|()| scene.server.hear()["id"].clone()), [1, 2, 3]);
+    scene.server.say(json!([response(1, json!({})), response(3, json!({}))]));
+    assert_eq!(scene.client.hear(), json!([response(1, json!({}))]));
+    scene.server.say(json!([response(2, json!({}))]));
+    assert_eq!(scene.client.hear(), json!([response(3, json!({})), response(2, json!({}))]));
+}
+
+#[test]
 fn a_panic_at_any_step_lets_the_call_run() {
     let mut scene = Scene::new();
     for step in ["wants", "before", "after"] {
