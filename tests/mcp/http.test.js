@@ -210,12 +210,14 @@ test('a server that is not on loopback is reached through the proxy in the envir
       return socket
     },
   )
-  const proxied = { ...env, HTTP_PROXY: `http://127.0.0.1:${port}` }
+  const proxied = { ...env, HTTP_PROXY: `http://127.0.0.1:${port}`, ALL_PROXY: `socks5://127.0.0.1:${port}` }
   assert.equal(
     await echo(await connect(box, wrapped({ url: 'http://mcp.invalid/mcp' }), { env: proxied })),
     'Echo: hi',
   )
   assert.deepEqual([...targets], ['mcp.invalid:80'])
+  const argv = wrapped({ url: 'https://mcp.invalid/mcp' }).slice(1)
+  assert.match(box.backstep(argv, { env: proxied }).stderr, /ALL_PROXY is not the URL of an HTTP proxy/)
 })
 
 const skip = process.platform !== 'linux' && 'only on Linux can a variable replace the root certificates'

@@ -17,6 +17,8 @@ pub enum Error {
     ReservedHeader(String),
     #[error("the server's URL cannot be used: {0}. Give one such as https://example.com/mcp")]
     BadUrl(String),
+    #[error("{0} is not the URL of an HTTP proxy. Correct it, or name the server in NO_PROXY")]
+    BadProxy(String),
     #[error("no server was given. Put its command after `--`, or pass --url")]
     NoProgram,
     #[error("BACKSTEP_MCP_TIMEOUT must be a number of seconds, from 1 to 1000000. Correct it or unset it")]

@@ -10,10 +10,11 @@ use parking_lot::Mutex;
 use ureq::config::Config;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method, Request};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body, Proxy, SendBody, Timeout};
-use url::{Host, Url};
+use ureq::{Agent, Body, SendBody, Timeout};
+use url::Url;
 
 use super::headers::Headers;
+use super::proxy::proxy_for;
 use crate::Error;
 use crate::error::Failure;
 use crate::upstream::checked_header;
@@ -55,7 +56,7 @@ impl Client {
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = Config::builder()
             .tls_config(tls.build())
-            .proxy(if is_loopback(&url) { None } else { Proxy::try_from_env() })
+            .proxy(proxy_for(&url)?)
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_resolve(Some(CONNECT_LIMIT))
@@ -101,15 +102,6 @@ impl Client {
         let text =
             format!("at {} {what}: {cause}. Check its URL and the network, then try again", self.origin);
         Failure { text, may_have_run }
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        None => false,
     }
 }
 
@@ -215,18 +207,4 @@ pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 pub fn is_event_stream(response: &Response) -> bool {
     let kind = header(response, "content-type").unwrap_or_default().to_ascii_lowercase();
     response.status().is_success() && kind.starts_with("text/event-stream")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn knows_loopback_by_name_and_by_address() {
-        let check = |host| is_loopback(&Url::parse(&format!("http://{host}/")).unwrap());
-        assert!(
-            ["localhost", "a.localhost", "127.9.0.1", "[::1]", "[::ffff:127.0.0.1]"].into_iter().all(check)
-        );
-        assert!(!["localhost.example.com", "notlocalhost", "192.0.2.1"].into_iter().any(check));
-    }
 }

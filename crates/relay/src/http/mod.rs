@@ -4,6 +4,7 @@ mod client;
 mod events;
 mod headers;
 mod post;
+mod proxy;
 mod refusal;
 mod session;
 mod streams;

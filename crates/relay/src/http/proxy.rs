@@ -1,0 +1,46 @@
+//! Which proxy the environment asks for.
+
+use std::env;
+
+use ureq::{Proxy, ProxyProtocol};
+use url::{Host, Url};
+
+use crate::Error;
+
+/// Left to itself, ureq would ignore the URL's scheme, and go direct when it cannot use the proxy.
+pub fn proxy_for(url: &Url) -> Result<Option<Proxy>, Error> {
+    let is_exempt = |proxy: Proxy| url.as_str().parse().is_ok_and(|uri| proxy.is_no_proxy(&uri));
+    if is_loopback(url) || Proxy::try_from_env().is_some_and(is_exempt) {
+        return Ok(None);
+    }
+    let names = [url.scheme(), "all"].map(|scheme| format!("{scheme}_proxy"));
+    let names = names.into_iter().flat_map(|name| [name.clone(), name.to_ascii_uppercase()]);
+    let mut set =
+        names.filter_map(|name| Some((env::var(&name).ok().filter(|value| !value.is_empty())?, name)));
+    let Some((address, name)) = set.next() else { return Ok(None) };
+    let is_usable = |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
+    Proxy::new(&address).ok().filter(is_usable).map(Some).ok_or(Error::BadProxy(name))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_loopback_by_name_and_by_address() {
+        let check = |host| is_loopback(&Url::parse(&format!("http://{host}/")).unwrap());
+        assert!(
+            ["localhost", "a.localhost", "127.9.0.1", "[::1]", "[::ffff:127.0.0.1]"].into_iter().all(check)
+        );
+        assert!(!["localhost.example.com", "notlocalhost", "192.0.2.1"].into_iter().any(check));
+    }
+}
