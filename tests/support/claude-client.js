@@ -83,11 +83,19 @@ export class ClaudeClient {
   }
 
   /** Types `claude` at a new shell that has read `~/.bashrc`, and waits for the client's prompt. */
-  async open() {
+  async open(flags = []) {
     this.terminal = new Terminal(this.box, { argv: ['bash', '--noprofile', '-i'] })
-    this.terminal.enter(`clear; claude --permission-mode manual ${ALLOW_TOOLS.join(' ')}`)
+    this.terminal.enter(`clear; claude --permission-mode manual ${[...flags, ...ALLOW_TOOLS].join(' ')}`)
     await this.terminal.see(/mode on/)
     return this.terminal
+  }
+
+  /** The client starts its MCP servers in the background, and a scripted call does not wait for them. */
+  async serversConnected(names) {
+    await this.say('/mcp')
+    for (const name of names) await this.terminal.see(new RegExp(`✔\\s+${name}|${name}.*(✔|connected)`))
+    this.terminal.press('Escape')
+    await this.terminal.see(/mode on/)
   }
 
   /** Submits a prompt. An Enter that arrives together with the text would be taken for part of a paste. */

@@ -58,7 +58,7 @@ fn allowed_folders(connection: &dyn Connection) -> Vec<PathBuf> {
 
 fn without_dots(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut tidy, part| {
-        if part == Component::ParentDir { drop(tidy.pop()) } else { tidy.push(part) }
+        if part == Component::ParentDir { tidy.pop(); } else { tidy.push(part); }
         tidy
     })
 }

@@ -1,0 +1,74 @@
+// The real client, with a wrapped server and one that only the mod can watch, as it would a connector.
+import assert from 'node:assert/strict'
+import path from 'node:path'
+import { test } from 'node:test'
+import { bash, reply, scene } from '../support/claude-scene.js'
+import { servers, wrap } from '../support/mcp.js'
+import { expect } from '../support/project.js'
+import { exampleRules, tracker } from '../support/tracker.js'
+import { until } from '../support/wait.js'
+
+const call = (tool, input) => [{ tool: `mcp__${tool}`, input }]
+const entities = [{ name: 'made', entityType: 'thing', observations: [] }]
+const script = {
+  'do it all': [
+    bash('rm notes.txt'),
+    call('tracker__get_issue', { repo: 'app', number: 1 }),
+    call('tracker__update_issue', { repo: 'app', number: 1, title: 'agent' }),
+    call('tracker__create_issue', { repo: 'app', title: 'oops' }),
+    call('memory__create_entities', { entities }),
+    call('files__write_file', { path: '.env', content: '' }),
+    reply('All done.'),
+  ],
+  'mail them': [call('tracker__send_email', {}), reply('Mailed.')],
+}
+
+async function start(t) {
+  const { box, ...rest } = await scene(t, { script })
+  const [issues, graph] = [tracker(box), path.join(box.root, 'graph.jsonl')]
+  const entry = ([command, ...args], env) => ({ command, args, env })
+  // Servers given on the command line are out of setup's reach, so the first and the last stay unwrapped.
+  const mcpServers = {
+    tracker: entry(issues.argv),
+    files: entry(wrap('files', [...servers.filesystem, box.project])),
+    memory: entry(servers.memory, { MEMORY_FILE_PATH: graph }),
+  }
+  box.write({ '../mcp.json': JSON.stringify({ mcpServers }), '../../.backstep/rules.json': box.read(exampleRules) })
+  const flags = ['--mcp-config', box.path('../mcp.json'), '--allowedTools', 'mcp__tracker', 'mcp__files', 'mcp__memory']
+  const remote = () => [issues.state().issues[1].title, issues.state().issues[2].open, box.read(graph).includes('made')]
+  return { box, flags, remote, ...rest }
+}
+
+test('one key undoes a turn of shell, wrapped and watched calls', async (t) => {
+  const { box, client, flags, remote, actions, assertRestored } = await start(t)
+  const terminal = await client.open(flags)
+  await client.serversConnected(['tracker', 'files', 'memory'])
+  await client.ask('do it all', /All done\./)
+  assert.deepEqual(remote(), ['agent', true, true])
+  assert.deepEqual(
+    actions().map((action) => [action.tool, action.via, action.coverage, action.prompt]).reverse(),
+    [['Bash', 'mod'], ['update_issue', 'mod'], ['create_issue', 'mod'], ['create_entities', 'mod'], ['write_file', 'proxy']].map((row) => [...row, 'full', 'do it all']),
+  )
+  terminal.press('C-z')
+  await client.choose('Undo')
+  await terminal.see(/Undid this/)
+  assertRestored()
+  assert.deepEqual(remote(), ['first', false, false])
+
+  // From another terminal, the calls go through the client as well.
+  expect(box, 0, ['redo', '--yes'])
+  assert.deepEqual(remote(), ['agent', false, true])
+  assert.equal(actions().length, 7)
+
+  await client.ask('mail them', /Mailed\./)
+  await terminal.see(/send_email is irreversible/)
+})
+
+test('an undo asked for after the client has gone is made when it next starts', async (t) => {
+  const { box, client, flags, remote, assertRestored } = await start(t)
+  await client.print('do it all', flags)
+  assert.match(expect(box, 4, ['undo', '--yes']), /start Claude Code with tracker connected/)
+  assertRestored()
+  await client.open(flags)
+  await until(() => remote().join() === 'first,false,false', remote)
+})
