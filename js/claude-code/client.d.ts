@@ -73,6 +73,7 @@ export interface ToolCall {
 export interface ToolOutcome {
   result?: unknown
   isError?: true
+  isReadOnly?: boolean
   deny?: string
 }
 

@@ -96,7 +96,7 @@ async function recordEnd($, fields, outcome, isInterrupted, signal) {
     await send($, 'PostToolUseFailure', { ...fields, is_interrupt: isInterrupted }, signal)
     return
   }
-  const answer = await send($, 'PostToolUse', { ...fields, tool_response: outcome.result }, signal)
+  const answer = await send($, 'PostToolUse', { ...fields, tool_response: outcome.result, is_read_only: outcome.isReadOnly }, signal)
   const task = answer.backstep?.task
   if (task) tasks.set(task, fields.tool_use_id)
 }

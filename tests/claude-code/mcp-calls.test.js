@@ -20,7 +20,7 @@ const script = {
     call('files__write_file', { path: '.env', content: '' }),
     reply('All done.'),
   ],
-  'mail them': [call('tracker__send_email', {}), reply('Mailed.')],
+  'mail them': [call('tracker__frobnicate', {}), call('tracker__peek', {}), call('tracker__send_email', {}), reply('Mailed.')],
 }
 
 async function start(t) {
@@ -62,6 +62,7 @@ test('one key undoes a turn of shell, wrapped and watched calls', async (t) => {
 
   await client.ask('mail them', /Mailed\./)
   await terminal.see(/send_email is irreversible/)
+  assert.deepEqual(actions().slice(0, 3).map((action) => action.coverage), ['none', 'full', 'none'])
 })
 
 test('an undo asked for after the client has gone is made when it next starts', async (t) => {

@@ -19,7 +19,7 @@ const tools = {
   import_issues: (state, { titles }) => ({ urls: titles.map((title) => `/issues/${add(state, title)}`) }),
   update_issue: (state, { repo: _, number, ...fields }) => Object.assign(issue(state, number), fields),
   close_issue: (state, { number }) => Object.assign(issue(state, number), { open: false }),
-  ...Object.fromEntries(['escalate', 'send_email', 'frobnicate', 'execute_sql', 'upload'].map((name) => [name, () => ({})])),
+  ...Object.fromEntries(['escalate', 'send_email', 'frobnicate', 'execute_sql', 'upload', 'peek'].map((name) => [name, () => ({})])),
 }
 
 function fail(message) {
@@ -28,7 +28,7 @@ function fail(message) {
 
 const server = new Server({ name: 'tracker', version: '1.0.0' }, { capabilities: { tools: {} } })
 server.setRequestHandler(ListToolsRequestSchema, () => ({
-  tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' } })),
+  tools: Object.keys(tools).map((name) => ({ name, inputSchema: { type: 'object' }, annotations: { readOnlyHint: name === 'peek' } })),
 }))
 server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: args } }) => {
   const state = JSON.parse(fs.readFileSync(file, 'utf8'))

@@ -93,6 +93,8 @@ pub struct ToolEvent {
     pub(super) tool_input: Value,
     pub(super) tool_response: Value,
     pub(super) is_interrupt: Option<bool>,
+    /// From the mod, which learns of a tool's `readOnlyHint` only with its result.
+    pub(super) is_read_only: bool,
 }
 
 impl Event {

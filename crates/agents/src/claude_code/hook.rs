@@ -114,7 +114,7 @@ fn begin(
 
 fn finish(engine: &Engine, origin: &Origin, event: &ToolEvent, failed: bool) -> anyhow::Result<Answer> {
     if let Some(tool) = event.tool_use() {
-        let outcome = engine.watched_tool_ended(origin, &tool.key, &tool.server, &event.reply(failed))?;
+        let outcome = engine.watched_tool_ended(origin, &tool.key, &tool.server, &event.reply(failed), event.is_read_only)?;
         return Ok(Answer::with_notices(&outcome.notices));
     }
     let notices = engine.finish(origin, &event.key(), event.ending(failed))?.notices;

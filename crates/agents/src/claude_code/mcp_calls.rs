@@ -16,6 +16,10 @@ impl ToolEvent {
     /// `None` unless it is a call to an MCP server. The client does not pass on a tool's annotations.
     pub fn tool_use(&self) -> Option<ToolUse> {
         let (server, tool) = self.tool_name.strip_prefix(PREFIX)?.split_once("__")?;
+        // The mod's own calls reach the classic hooks, with nothing but their ids to tell them by.
+        if self.key().starts_with("toolu_plugin_") {
+            return None;
+        }
         let call = ToolCall { tool: tool.to_owned(), args: self.tool_input.clone() };
         Some(ToolUse { key: self.key(), lane: self.agent_id.clone(), server: server.to_owned(), call, hints: Value::Null })
     }

@@ -9,6 +9,9 @@ use super::{Awaited, Connection, ToolUse, ToolWork, address};
 use crate::capture::stored;
 use crate::{Engine, Result};
 
+pub(super) const BY_PATHS: &str = "a file action, by its paths";
+pub(super) const UNMATCHED: &str = "a write that nothing matched";
+
 /// Whether a call can pass without being looked at further. Quick, and reads nothing.
 pub fn is_plain_read(rules: &Rules, name: &str, arguments: &Value, hints: &Value) -> bool {
     !rules.mention(name) && mcp::guess(&mcp::Tool { name, arguments, hints, server: None, is_local: false }) == Guess::Read
@@ -61,14 +64,14 @@ impl Engine {
                 let (targets, is_sure) = self.local_targets(&paths, destroys, folders.unwrap_or_default(), connection);
                 let guessed = Awaited::Files { server: server.clone(), tool: name.clone() };
                 let awaited = (!is_sure).then(|| self.keep(&guessed)).transpose()?;
-                ToolWork { summary: format!("{server} {}", paths.join(", ")), targets, awaited, ..work("a file action, by its paths") }
+                ToolWork { summary: format!("{server} {}", paths.join(", ")), targets, awaited, ..work(BY_PATHS) }
             }
             Guess::Write => {
                 let advice = match rules.problems.first() {
                     Some(problem) => format!("a rule was left out. {problem}"),
                     None => format!("a rule in {} can name its opposite", self.env.store.join("rules.json").display()),
                 };
-                without_undo("a write that nothing matched", &format!("has no undo; {advice}"))
+                without_undo(UNMATCHED, &format!("has no undo; {advice}"))
             }
         }))
     }

@@ -3,10 +3,12 @@
 
 use std::path::PathBuf;
 
+use backstep_model::Coverage;
 use backstep_remote::Line;
 use backstep_store::Announcement;
 use serde_json::Value;
 
+use super::decide::{BY_PATHS, UNMATCHED};
 use super::{Connection, Failure, Reply, Rules, Server, ToolCall, ToolUse, rule_files};
 use crate::{Engine, Origin, Outcome, Progress, Result, now};
 
@@ -55,17 +57,25 @@ impl Engine {
         }
         let folders = (!is_hosted).then(|| vec![origin.root.clone().unwrap_or(project), origin.cwd.clone()]);
         let rules = Rules::load(&rule_files(&self.env, &[]));
-        self.begin_tool(origin, tool, &rules, &Watched { line: self.client_line(origin, &tool.server), folders }, progress)
+        let connection = Watched { line: self.client_line(origin, &tool.server), folders };
+        // Gaps are told at the end, when it is known whether the call was a read after all.
+        self.begin_tool(origin, tool, &rules, &connection, progress).map(|_| Outcome::default())
     }
 
-    pub fn watched_tool_ended(&self, origin: &Origin, key: &str, server: &str, reply: &Reply) -> Result<Outcome> {
-        match self.store.journal.action_by_key(&origin.session, key)? {
-            // A wrapper has no way to tell the user.
-            Some(action) if action.watch.pid.is_some() => {
-                Ok(Outcome { notices: self.first_warning(&action)?.into_iter().collect(), ask: None })
-            }
-            _ => self.finish_tool(origin, key, reply, &Watched { line: self.client_line(origin, server), folders: None }),
+    /// `was_read`: the client says that the tool has `readOnlyHint`.
+    pub fn watched_tool_ended(&self, origin: &Origin, key: &str, server: &str, reply: &Reply, was_read: bool) -> Result<Outcome> {
+        let Some(begun) = self.store.journal.action_by_key(&origin.session, key)? else { return Ok(Outcome::default()) };
+        // A wrapper finishes its own calls, but has no way to tell the user.
+        if begun.watch.pid.is_none() {
+            self.finish_tool(origin, key, reply, &Watched { line: self.client_line(origin, server), folders: None })?;
         }
+        let action = self.amend(&begun, |action| {
+            if was_read && action.basis.as_deref().is_some_and(|basis| [UNMATCHED, BY_PATHS].contains(&basis)) && action.tally.is_empty() {
+                (action.coverage, action.gaps, action.basis) = (Coverage::Full, Vec::new(), Some("a read, by its readOnlyHint".into()));
+            }
+            Ok(())
+        })?;
+        Ok(Outcome { notices: self.first_warning(&action)?.into_iter().collect(), ask: None })
     }
 
     fn client_project(&self, origin: &Origin) -> PathBuf {

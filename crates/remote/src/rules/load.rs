@@ -52,7 +52,9 @@ impl Rules {
             // Anyone may call a tool `create_issue`, so a built-in rule wants more proof than that name.
             Some(service) => {
                 let is_named = server.to_lowercase().contains(service);
-                rule.tools_called().all(|tool| lists(tool).unwrap_or(is_named))
+                let is_served = |rule: &Rule| rule.tools_called().all(|tool| lists(tool).unwrap_or(is_named));
+                let mut kin = self.rules.iter().filter(|(other, of)| of == &Some(*service) && !other.inverse.is_empty());
+                if rule.inverse.is_empty() { is_named || kin.any(|(other, _)| is_served(other)) } else { is_served(rule) }
             }
             None => rule.server.as_ref().is_none_or(|name| same_server(name, server)),
         };

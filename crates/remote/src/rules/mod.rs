@@ -54,6 +54,9 @@ pub struct Step {
     when: Condition,
     /// One call for each `item` of this list.
     each: Option<Value>,
+    /// Made as it is, with no look at the present, since an earlier step is about to change that.
+    #[serde(default)]
+    always: bool,
 }
 
 /// Something that the opposite calls do not bring back.
@@ -137,7 +140,7 @@ impl Step {
 
     /// Whether it writes back what was read before the call.
     pub fn restores(&self) -> bool {
-        self.names().is_ok_and(|names| names.iter().any(|name| name == "before"))
+        !self.always && self.names().is_ok_and(|names| names.iter().any(|name| name == "before"))
     }
 
     fn names(&self) -> Result<Vec<String>, String> {

@@ -29,9 +29,10 @@ impl Condition {
                     (expression, "") => names.extend(expression.names()),
                     (_, rest) => return Err(format!("cannot read `{rest}` in the condition `{subject}`")),
                 }
+                names.extend(super::names(expected)?);
                 for (test, operand) in expected.as_object().into_iter().flatten() {
                     match (test.as_str(), operand) {
-                        ("exists" | "empty", Value::Bool(_)) | ("in", Value::Array(_)) | ("not" | "contains", _) => {}
+                        ("exists" | "empty", Value::Bool(_)) | ("in", Value::Array(_) | Value::String(_)) | ("not" | "contains", _) => {}
                         ("matches", pattern) => regex(pattern).map(drop)?,
                         _ if TESTS.contains(&test.as_str()) => return Err(format!("`{test}` cannot take {operand}")),
                         _ => return Err(format!("there is no test `{test}`; there are {}", TESTS.join(", "))),
@@ -48,6 +49,7 @@ fn holds(condition: &Value, scope: &Scope) -> bool {
         Value::Array(alternatives) => alternatives.iter().any(|alternative| holds(alternative, scope)),
         Value::Object(clauses) => clauses.iter().all(|(subject, expected)| {
             let found = Expression::parse(subject).ok().and_then(|(expression, _)| expression.evaluate(scope));
+            let Ok(Some(expected)) = &super::render(expected, scope) else { return false };
             match expected {
                 Value::Object(tests) => tests.iter().all(|(test, operand)| passes(found.as_ref(), test, operand)),
                 _ => found.as_ref() == Some(expected),
