@@ -3,8 +3,9 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
+import { needs } from './support/programs.js'
 import { repository, sandbox } from './support/sandbox.js'
-import { Terminal } from './support/terminal.js'
+import { inTerminal, Terminal } from './support/terminal.js'
 import { until } from './support/wait.js'
 
 const ALT_Z = '\x1bz'
@@ -44,13 +45,17 @@ function parentOf(box, pid) {
   return Number(box.run('ps', ['-o', 'ppid=', '-p', String(pid)]).stdout)
 }
 
-test('ctrl+z arrives as the undo key in every encoding, and other keys as they are', async (t) => {
-  const { terminal, receives } = await launch(t)
-  terminal.send('a\x1a\x1b[122;5u\x1b[27;5;122~\x03é\x1b[A\x1b')
-  await receives(`a${ALT_Z.repeat(3)}\x03é\x1b[A\x1b`)
-})
+test(
+  'ctrl+z arrives as the undo key in every encoding, and other keys as they are',
+  inTerminal,
+  async (t) => {
+    const { terminal, receives } = await launch(t)
+    terminal.send('a\x1a\x1b[122;5u\x1b[27;5;122~\x03é\x1b[A\x1b')
+    await receives(`a${ALT_Z.repeat(3)}\x03é\x1b[A\x1b`)
+  },
+)
 
-test('the chord stands in when the user has another use for alt+z', async (t) => {
+test('the chord stands in when the user has another use for alt+z', inTerminal, async (t) => {
   const bindings = [{ context: 'Chat', bindings: { 'meta+z': 'chat:stash' } }]
   const { terminal, receives } = await launch(t, {
     files: { '.claude/keybindings.json': JSON.stringify({ bindings }) },
@@ -59,7 +64,7 @@ test('the chord stands in when the user has another use for alt+z', async (t) =>
   await receives('\x18u')
 })
 
-test('a large paste arrives whole, with its ctrl+z, while the client writes back', async (t) => {
+test('a large paste arrives whole, with its ctrl+z, while the client writes back', inTerminal, async (t) => {
   const { terminal, receives } = await launch(t)
   const text = `${'0123456789'.repeat(30_000)}\x1a`
   terminal.paste(text)
@@ -68,27 +73,31 @@ test('a large paste arrives whole, with its ctrl+z, while the client writes back
   await receives(`\x1b[200~${text}\x1b[201~${ALT_Z}`)
 })
 
-test('the client follows the size of the window', async (t) => {
+test('the client follows the size of the window', inTerminal, async (t) => {
   const { terminal } = await launch(t)
   await terminal.see(/size 130x50/)
   terminal.resize(91, 33)
   await terminal.see(/size 91x33/)
 })
 
-test('ctrl+x ctrl+z suspends, and fg brings back a client whose undo key still works', async (t) => {
-  const { box, terminal, receives } = await launch(t)
-  terminal.press('C-x', 'C-z')
-  await terminal.see(/Stopped/)
-  terminal.resize(100, 40)
-  terminal.enter('stty -g > between; fg')
-  await terminal.see(/resumed/)
-  await terminal.see(/size 100x40/)
-  assert.equal(box.read('between'), box.read('before'))
-  terminal.press('C-z')
-  await receives(`\x18\x1a${ALT_Z}`)
-})
+test(
+  'ctrl+x ctrl+z suspends, and fg brings back a client whose undo key still works',
+  inTerminal,
+  async (t) => {
+    const { box, terminal, receives } = await launch(t)
+    terminal.press('C-x', 'C-z')
+    await terminal.see(/Stopped/)
+    terminal.resize(100, 40)
+    terminal.enter('stty -g > between; fg')
+    await terminal.see(/resumed/)
+    await terminal.see(/size 100x40/)
+    assert.equal(box.read('between'), box.read('before'))
+    terminal.press('C-z')
+    await receives(`\x18\x1a${ALT_Z}`)
+  },
+)
 
-test('the last output, the exit status and the terminal modes all come back', async (t) => {
+test('the last output, the exit status and the terminal modes all come back', inTerminal, async (t) => {
   const { box, terminal } = await launch(t)
   terminal.type('q')
   await terminal.see(/goodbye\s+status 7\./)
@@ -96,20 +105,20 @@ test('the last output, the exit status and the terminal modes all come back', as
   assert.equal(box.read('after'), box.read('before'))
 })
 
-test('a signal to the launcher reaches the client', async (t) => {
+test('a signal to the launcher reaches the client', inTerminal, async (t) => {
   const { box, terminal, pid } = await launch(t)
   process.kill(parentOf(box, parentOf(box, pid)), 'SIGTERM')
   await terminal.see(/status 143\./)
   assert.throws(() => process.kill(pid, 0), { code: 'ESRCH' })
 })
 
-test('the client does not outlive a launcher that is killed', async (t) => {
+test('the client does not outlive a launcher that is killed', inTerminal, async (t) => {
   const { box, pid } = await launch(t)
   process.kill(parentOf(box, parentOf(box, pid)), 'SIGKILL')
   await until(() => box.exists('hung-up'))
 })
 
-test('ctrl+z and ctrl+c keep their meaning for a client in line mode', async (t) => {
+test('ctrl+z and ctrl+c keep their meaning for a client in line mode', inTerminal, async (t) => {
   const terminal = openShell(prepare(t, { script: 'echo reading lines; exec cat' }))
   terminal.enter('claude')
   await terminal.see(/reading lines/)
@@ -148,8 +157,7 @@ for (const [shell, startupFile] of [
   ['zsh', '.zshrc'],
   ['fish', '.config/fish/config.fish'],
 ]) {
-  const isInstalled = process.env.PATH.split(':').some((folder) => fs.existsSync(path.join(folder, shell)))
-  const skip = !isInstalled && `${shell} is not installed`
+  const { skip } = needs('tmux', shell)
   const start = (t, content) => {
     const box = prepare(t, { script: REPORT_ROUTE, files: { [startupFile]: content }, env: { SHELL: shell } })
     return { box, open: () => new Terminal(box, { argv: [shell, '-i'] }) }

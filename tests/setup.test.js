@@ -5,7 +5,7 @@ import path from 'node:path'
 import { test } from 'node:test'
 import { ClaudeClient } from './support/claude-client.js'
 import { backstepBin, sandbox } from './support/sandbox.js'
-import { Terminal } from './support/terminal.js'
+import { inTerminal, Terminal } from './support/terminal.js'
 
 const SETTINGS = '.claude/settings.json'
 const KEYS = '.claude/keybindings.json'
@@ -208,15 +208,19 @@ for (const [answer, isAdded] of [
   ['', true],
   ['n', false],
 ]) {
-  test(`in a terminal, answering "${answer}" ${isAdded ? 'adds' : 'declines'} the alias`, async (t) => {
-    const { box, at } = home(t)
-    const terminal = new Terminal(box, { env: { BACKSTEP: backstepBin } })
-    terminal.enter('"$BACKSTEP" setup')
-    await terminal.see(/Make ctrl\+z undo in Claude Code\?.*\.bashrc/)
-    terminal.enter(answer)
-    await terminal.see(/checks that it all works/)
-    assert.equal(box.exists(at('.bashrc')), isAdded)
-  })
+  test(
+    `in a terminal, answering "${answer}" ${isAdded ? 'adds' : 'declines'} the alias`,
+    inTerminal,
+    async (t) => {
+      const { box, at } = home(t)
+      const terminal = new Terminal(box, { env: { BACKSTEP: backstepBin } })
+      terminal.enter('"$BACKSTEP" setup')
+      await terminal.see(/Make ctrl\+z undo in Claude Code\?.*\.bashrc/)
+      terminal.enter(answer)
+      await terminal.see(/checks that it all works/)
+      assert.equal(box.exists(at('.bashrc')), isAdded)
+    },
+  )
 }
 
 test('uninstall keeps history unless told to delete it', (t) => {

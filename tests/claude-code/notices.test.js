@@ -4,12 +4,13 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
 import { bash, reply, scene } from '../support/claude-scene.js'
+import { inTerminal } from '../support/terminal.js'
 
 for (const [route, configure] of [
   ['the mod', () => {}],
   ['classic hooks', (settings) => delete settings.enabledPlugins],
 ]) {
-  test(`${route}: a gap is shown when it happens, and the call still runs`, async (t) => {
+  test(`${route}: a gap is shown when it happens, and the call still runs`, inTerminal, async (t) => {
     const { box, client, editSettings } = await scene(t)
     editSettings(configure)
     assert.equal(box.backstep(['config', 'set', 'min_free_mb', '4000000000']).status, 0)
@@ -30,7 +31,7 @@ for (const [route, configure] of [
   })
 }
 
-test('with the executable gone, the call runs and the user is told', async (t) => {
+test('with the executable gone, the call runs and the user is told', inTerminal, async (t) => {
   const { box, client } = await scene(t)
   const terminal = await client.open()
   fs.rmSync(path.join(box.store, 'bin/backstep'))

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { bash, reply, scene } from '../support/claude-scene.js'
+import { inTerminal } from '../support/terminal.js'
 import { until } from '../support/wait.js'
 
 const ENDLESS = 'rm -f notes.txt .env; echo $$ > ../pid; while sleep 0.1; do echo more >> output.log; done'
@@ -20,7 +21,7 @@ for (const [work, prompt, sign] of [
   ['a background job', 'start a job', /Started/],
   ["a subagent's command", 'delegate', /Delegated/],
 ]) {
-  test(`ctrl+z stops ${work}, then undoes it`, async (t) => {
+  test(`ctrl+z stops ${work}, then undoes it`, inTerminal, async (t) => {
     const { box, client, assertRestored } = await scene(t, { script })
     const terminal = await client.open()
     await client.say(prompt)
@@ -38,7 +39,7 @@ for (const [work, prompt, sign] of [
   })
 }
 
-test('a command interrupted with Esc is undone too', async (t) => {
+test('a command interrupted with Esc is undone too', inTerminal, async (t) => {
   const { box, client, assertRestored } = await scene(t, { script })
   const terminal = await client.open()
   await client.say('run forever')

@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { bash, reply, scene } from '../support/claude-scene.js'
+import { inTerminal } from '../support/terminal.js'
 
-test('ctrl+z brings a wrecked project back exactly, and the model is told once', async (t) => {
+test('ctrl+z brings a wrecked project back exactly, and the model is told once', inTerminal, async (t) => {
   const { box, client, assertRestored, actions } = await scene(t)
   const terminal = await client.open()
   await client.ask('tidy up', /Tidied/)
@@ -31,7 +32,7 @@ test('ctrl+z brings a wrecked project back exactly, and the model is told once',
   assert.equal(later.match(/undid/gi).length, told.match(/undid/gi).length)
 })
 
-test('without the launcher: alt+z, ctrl+x u and the /backstep commands', async (t) => {
+test('without the launcher: alt+z, ctrl+x u and the /backstep commands', inTerminal, async (t) => {
   const { box, client, assertRestored } = await scene(t, { setup: ['--no-ctrl-z'] })
   const terminal = await client.open()
   terminal.press('M-z')
@@ -61,7 +62,7 @@ test('without the launcher: alt+z, ctrl+x u and the /backstep commands', async (
   assertRestored()
 })
 
-test('the conversation can be rewound with the files, back to its start', async (t) => {
+test('the conversation can be rewound with the files, back to its start', inTerminal, async (t) => {
   const { box, client, assertRestored } = await scene(t)
   const terminal = await client.open()
   await client.ask('drop the notes', /Dropped/)
@@ -83,7 +84,7 @@ test('the conversation can be rewound with the files, back to its start', async 
   assertRestored()
 })
 
-test("Enter leaves a person's later edit alone; overwriting it is a choice", async (t) => {
+test("Enter leaves a person's later edit alone; overwriting it is a choice", inTerminal, async (t) => {
   const script = { rewrite: [bash('echo agent > notes.txt; rm .env'), reply('Rewritten.')] }
   const { box, client, assertRestored } = await scene(t, { script })
   const terminal = await client.open()
@@ -105,30 +106,34 @@ test("Enter leaves a person's later edit alone; overwriting it is a choice", asy
   assertRestored()
 })
 
-test('the key works when the whole project is gone, and work in it is still protected', async (t) => {
-  const script = {
-    wreck: [bash('cd .. && rm -rf app'), reply('Wrecked.')],
-    // The client has moved its shell to the folder above, and told the model so.
-    again: [bash('cd app && rm notes.txt'), reply('Dropped.')],
-  }
-  const { box, client, assertRestored } = await scene(t, { script })
-  const terminal = await client.open()
-  await client.ask('wreck', /Wrecked/)
-  assert.equal(box.exists('.'), false)
-  terminal.press('C-z')
-  await client.choose('Undo')
-  await terminal.see(/Undid/)
-  assertRestored()
+test(
+  'the key works when the whole project is gone, and work in it is still protected',
+  inTerminal,
+  async (t) => {
+    const script = {
+      wreck: [bash('cd .. && rm -rf app'), reply('Wrecked.')],
+      // The client has moved its shell to the folder above, and told the model so.
+      again: [bash('cd app && rm notes.txt'), reply('Dropped.')],
+    }
+    const { box, client, assertRestored } = await scene(t, { script })
+    const terminal = await client.open()
+    await client.ask('wreck', /Wrecked/)
+    assert.equal(box.exists('.'), false)
+    terminal.press('C-z')
+    await client.choose('Undo')
+    await terminal.see(/Undid/)
+    assertRestored()
 
-  await client.ask('again', /Dropped/)
-  assert.equal(box.exists('notes.txt'), false)
-  terminal.press('C-z')
-  await client.choose('Undo')
-  await terminal.see(/Dropped[\s\S]*Undid/)
-  assertRestored()
-})
+    await client.ask('again', /Dropped/)
+    assert.equal(box.exists('notes.txt'), false)
+    terminal.press('C-z')
+    await client.choose('Undo')
+    await terminal.see(/Dropped[\s\S]*Undid/)
+    assertRestored()
+  },
+)
 
-test('a draft with a long paste in it outlasts the dialog', async (t) => {
+test('a draft with a long paste in it outlasts the dialog', inTerminal, async (t) => {
   const { client } = await scene(t)
   const terminal = await client.open()
   await client.ask('drop the notes', /Dropped/)
@@ -143,7 +148,7 @@ test('a draft with a long paste in it outlasts the dialog', async (t) => {
   assert.match(client.lastRequest(), /a pasted line\\nthe last one/)
 })
 
-test('a run that was put back by hand does not hold the key up', async (t) => {
+test('a run that was put back by hand does not hold the key up', inTerminal, async (t) => {
   const script = { scribble: [bash('echo x > scribble'), reply('Scribbled.')] }
   const { box, client, assertRestored } = await scene(t, { script })
   const terminal = await client.open()
@@ -158,46 +163,50 @@ test('a run that was put back by hand does not hold the key up', async (t) => {
   assertRestored()
 })
 
-test('a notebook edit and a monitor are undone; an edit made at the permission prompt stays', async (t) => {
-  const cell = {
-    cell_type: 'code',
-    id: 'c1',
-    source: ['1'],
-    metadata: {},
-    outputs: [],
-    execution_count: null,
-  }
-  const notebook = JSON.stringify({ cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 })
-  const monitor = { command: 'rm notes.txt', description: 'watch', timeout_ms: 600_000, persistent: false }
-  const script = {
-    work: [
-      [{ tool: 'Read', input: { file_path: 'a.ipynb' } }],
-      [{ tool: 'NotebookEdit', input: { notebook_path: 'a.ipynb', cell_id: 'c1', new_source: '2' } }],
-      [{ tool: 'Monitor', input: monitor }],
-      reply('Worked.'),
-    ],
-  }
-  const { box, client } = await scene(t, { script })
-  box.write({ 'a.ipynb': notebook })
-  const terminal = await client.open()
-  await client.say('work')
-  await terminal.see(/Do you want to proceed/)
-  box.write({ 'mine.txt': 'mine\n' })
-  await client.choose('Yes')
-  await terminal.see(/Worked/)
-  await terminal.see(/ended without/)
-  assert.deepEqual([box.read('a.ipynb') === notebook, box.exists('notes.txt')], [false, false])
+test(
+  'a notebook edit and a monitor are undone; an edit made at the permission prompt stays',
+  inTerminal,
+  async (t) => {
+    const cell = {
+      cell_type: 'code',
+      id: 'c1',
+      source: ['1'],
+      metadata: {},
+      outputs: [],
+      execution_count: null,
+    }
+    const notebook = JSON.stringify({ cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 })
+    const monitor = { command: 'rm notes.txt', description: 'watch', timeout_ms: 600_000, persistent: false }
+    const script = {
+      work: [
+        [{ tool: 'Read', input: { file_path: 'a.ipynb' } }],
+        [{ tool: 'NotebookEdit', input: { notebook_path: 'a.ipynb', cell_id: 'c1', new_source: '2' } }],
+        [{ tool: 'Monitor', input: monitor }],
+        reply('Worked.'),
+      ],
+    }
+    const { box, client } = await scene(t, { script })
+    box.write({ 'a.ipynb': notebook })
+    const terminal = await client.open()
+    await client.say('work')
+    await terminal.see(/Do you want to proceed/)
+    box.write({ 'mine.txt': 'mine\n' })
+    await client.choose('Yes')
+    await terminal.see(/Worked/)
+    await terminal.see(/ended without/)
+    assert.deepEqual([box.read('a.ipynb') === notebook, box.exists('notes.txt')], [false, false])
 
-  terminal.press('C-z')
-  await client.choose('Undo')
-  await terminal.see(/Undid this/)
-  assert.deepEqual(
-    ['a.ipynb', 'notes.txt', 'mine.txt'].map((name) => box.read(name)),
-    [notebook, 'notes\n', 'mine\n'],
-  )
-})
+    terminal.press('C-z')
+    await client.choose('Undo')
+    await terminal.see(/Undid this/)
+    assert.deepEqual(
+      ['a.ipynb', 'notes.txt', 'mine.txt'].map((name) => box.read(name)),
+      [notebook, 'notes\n', 'mine\n'],
+    )
+  },
+)
 
-test('the real client suspends on ctrl+x ctrl+z, and undoes after fg', async (t) => {
+test('the real client suspends on ctrl+x ctrl+z, and undoes after fg', inTerminal, async (t) => {
   const { client, assertRestored } = await scene(t)
   const terminal = await client.open()
   await client.ask('drop the notes', /Dropped/)

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { expect, files, json, project } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
-import { Terminal } from '../support/terminal.js'
+import { inTerminal, Terminal } from '../support/terminal.js'
 
 test('a snapshot brings everything back, and the restore can be undone', (t) => {
   const box = project(t)
@@ -48,7 +48,7 @@ test('--staged gives the version that git had staged', (t) => {
   assert.equal(box.read('README.md'), 'staged\n')
 })
 
-test('--interactive previews and picks', async (t) => {
+test('--interactive previews and picks', inTerminal, async (t) => {
   const box = project(t)
   const { id } = json(box, ['snapshot'])
   box.sh('rm .env README.md')

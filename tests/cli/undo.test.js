@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { expect, files, json, project } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
-import { Terminal } from '../support/terminal.js'
+import { inTerminal, Terminal } from '../support/terminal.js'
 
 test('each undo goes one run further back, past runs that changed nothing', (t) => {
   const box = project(t)
@@ -31,7 +31,7 @@ test('a dry run, or no terminal and no --yes, shows the plan and changes nothing
   assert.deepEqual(files(box), before)
 })
 
-test('at a terminal it asks, and Enter means yes', async (t) => {
+test('at a terminal it asks, and Enter means yes', inTerminal, async (t) => {
   const box = project(t)
   box.turn(['rm .env'])
   const terminal = new Terminal(box, { argv: ['sh', '-c', '"$0" undo; sleep 60', backstepBin] })

@@ -1,6 +1,10 @@
 // A real terminal for a test: one tmux server, on a socket inside the sandbox.
 import path from 'node:path'
+import { needs } from './programs.js'
 import { until } from './wait.js'
+
+/** The options of a test that opens a terminal. */
+export const inTerminal = needs('tmux')
 
 let terminals = 0
 
