@@ -19,7 +19,7 @@ pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Id, Millis};
 use backstep_store::Store;
 
-pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work};
+pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line, mark_missed};
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
 pub use self::history::{Comparison, DiffQuery, LogQuery};
@@ -42,7 +42,10 @@ impl Engine {
         let (settings, settings_problems) = Settings::load(&env);
         let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
-        Ok(Self { env, settings, settings_problems, store, git })
+        let engine = Self { env, settings, settings_problems, store, git };
+        // While the disk is still full the marks stay, and history can be read all the same.
+        let _ = engine.record_missed();
+        Ok(engine)
     }
 
     pub fn environment(&self) -> &Environment {

@@ -102,7 +102,8 @@ fn begin(
     let Some(call) = event.call(&origin.cwd, &env.home)? else {
         return Ok(Answer::default());
     };
-    let outcome = Engine::open(env.clone())?.begin(origin, call, progress)?;
+    let begun = Engine::open(env.clone()).and_then(|engine| engine.begin(origin, call, progress));
+    let outcome = begun.inspect_err(|_| backstep_engine::mark_missed(env, origin))?;
     let ask =
         |reason| Specific::PreToolUse { permission_decision: "ask", permission_decision_reason: reason };
     Ok(Answer { hook_specific_output: outcome.ask.map(ask), ..Answer::with_notices(&outcome.notices) })

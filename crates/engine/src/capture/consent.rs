@@ -1,4 +1,4 @@
-//! Backstep's own commands that only a person may give.
+//! What only a person may do to Backstep itself.
 
 use std::path::Path;
 
@@ -26,6 +26,15 @@ pub fn needed_by_text(command: &str) -> Option<String> {
     let words =
         |part: &str| part.split_whitespace().map(|word| word.trim_matches(['\'', '"']).to_owned()).collect();
     needed(&command.split([';', '&', '|', '\n', '(', ')']).map(words).collect::<Vec<_>>())
+}
+
+/// Why a call that deletes the store, or writes in it, needs a person's yes.
+pub fn for_store(store: &Path) -> String {
+    format!(
+        "The agent wants to change or delete {}, which holds Backstep's history and settings. \
+         That cannot be undone. Only a person can agree to it.",
+        store.display()
+    )
 }
 
 fn is_backstep(word: &str) -> bool {

@@ -138,6 +138,13 @@ impl Engine {
             let thorough = destroys && !target.spares_ignored;
             let through_link = target.follow.then(|| paths::resolve_fully(&target.path));
             for path in through_link.into_iter().chain([paths::resolve(&target.path)]) {
+                let store = &self.env.store;
+                if writes && path.starts_with(store) || thorough && store.starts_with(&path) {
+                    footprint
+                        .gaps
+                        .push(Gap::at(store.as_path(), "is Backstep's own store, and undo depends on it"));
+                    footprint.ask = Some(consent::for_store(store));
+                }
                 if self.off_limits().iter().any(|barred| path.starts_with(barred)) {
                     continue;
                 }
@@ -203,7 +210,7 @@ impl Engine {
 }
 
 /// As a person would type it.
-pub(super) fn command_line(argv: &[std::ffi::OsString]) -> String {
+pub fn command_line(argv: &[std::ffi::OsString]) -> String {
     let quoted = |word: &std::ffi::OsString| {
         let word = word.to_string_lossy();
         let plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:,@%+".contains(c));

@@ -5,6 +5,7 @@ mod consent;
 mod disk_world;
 mod footprint;
 mod gaps;
+mod missed;
 mod observe;
 mod own;
 mod settle;
@@ -17,7 +18,9 @@ use backstep_intent::secrets::redact;
 use backstep_model::{Action, ActionKind, Coverage, Gap, RawPath, Run, RunKind, Status, Watch};
 
 pub(crate) use self::attribute::Occasion;
+pub use self::footprint::command_line;
 pub(crate) use self::gaps::{condense, reason};
+pub use self::missed::mark_missed;
 pub(crate) use self::observe::Look;
 pub use self::own::Guard;
 use crate::{Engine, Progress, Result, Silent, now};
