@@ -4,7 +4,7 @@ use anstream::{eprintln, println};
 use backstep_engine::report::{PlanOutcome, PlanReport};
 use backstep_engine::{Engine, OnConflict, Request, Target};
 
-use crate::output::{self, ProgressLine, plan};
+use crate::output::{self, ProgressLine, plan, verdict};
 use crate::{Context, Exit, prompt};
 
 /// Lines for each list in a plan. A dry run shows them all.
@@ -61,8 +61,9 @@ impl Flags {
 
 pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context) -> anyhow::Result<Exit> {
     let lines = if flags.dry_run && !context.json { usize::MAX } else { LINES };
-    let show =
-        |report: &PlanReport| show(engine, report, plan::render(report, request.on_conflict, lines), context);
+    let show_as =
+        |report: &PlanReport, text| show(engine, report, text, verdict::leftovers(report, request), context);
+    let show = |report: &PlanReport| show_as(report, plan::render(report, request.on_conflict, lines));
     if flags.yes && !flags.dry_run {
         let report = engine.apply(request, flags.expect.as_deref(), &ProgressLine::default())?;
         return show(&report);
@@ -91,18 +92,25 @@ pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context)
     }
     let report = engine.apply(request, Some(&shown.token), &ProgressLine::default())?;
     let now = plan::render(&report, request.on_conflict, lines);
-    self::show(engine, &report, if now == text && !context.json { String::new() } else { now }, context)
+    show_as(&report, if now == text && !context.json { String::new() } else { now })
 }
 
-pub fn show(engine: &Engine, report: &PlanReport, text: String, context: &Context) -> anyhow::Result<Exit> {
+pub fn show(
+    engine: &Engine,
+    report: &PlanReport,
+    text: String,
+    next: Vec<String>,
+    context: &Context,
+) -> anyhow::Result<Exit> {
     if context.json {
-        let text = anstream::adapter::strip_str(&text).to_string();
+        let text = anstream::adapter::strip_str(&[vec![text], next].concat().join("\n")).to_string();
         output::json(&Json { plan: report, text, confirm: engine.settings().confirm_undo })?;
     } else {
         Some(text)
             .filter(|text| !text.is_empty())
             .into_iter()
-            .chain(plan::verdict(report))
+            .chain(verdict::render(report))
+            .chain(next)
             .for_each(|part| println!("{part}"));
     }
     Ok(match report.outcome {

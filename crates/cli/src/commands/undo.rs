@@ -53,7 +53,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
             println!("Everything is as it was before that undo began.");
             return Ok(Exit::Done);
         }
-        return review::show(&engine, &report, output::plan::render(&report, OnConflict::Stop, 40), context);
+        let text = output::plan::render(&report, OnConflict::Stop, 40);
+        return review::show(&engine, &report, text, Vec::new(), context);
     }
     let named = args.id.map(Target::Id).or(args.run.map(Target::Run)).or(args.session.map(Target::Session));
     let target = named.unwrap_or(Target::Last(args.last.map_or(1, NonZeroUsize::get)));

@@ -4,6 +4,7 @@ pub mod diff;
 pub mod history;
 pub mod plan;
 mod progress;
+pub mod verdict;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anstyle::Style;
-use backstep_engine::report::{PlanOutcome, PlanReport, PlannedChange, Problem, Thing, Verb, count, word};
+use backstep_engine::report::{PlanReport, PlannedChange, Problem, Thing, Verb, count, word};
 use backstep_engine::{ActionKind, OnConflict};
 
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, ID, brief, paint, path, push_some, safe, when};
@@ -134,42 +134,4 @@ pub fn change_line(change: &PlannedChange, files: u64, project: &str) -> String 
 
 fn label(style: Style, text: &str) -> String {
     paint(style, format!("{text:<8}"))
-}
-
-/// How it went, and what to type next.
-pub fn verdict(plan: &PlanReport) -> Option<String> {
-    let id = plan.id.as_deref().unwrap_or_default();
-    let back = match plan.operation {
-        ActionKind::Undo => "`backstep redo` takes this back.".to_owned(),
-        _ => format!("`backstep undo {id}` takes this back."),
-    };
-    let run = plan.runs.first().map_or("", |run| &run.id);
-    Some(match plan.outcome {
-        PlanOutcome::Ready | PlanOutcome::Nothing => return None,
-        PlanOutcome::Conflict => format!(
-            "{} Add --skip-conflicts to {} the rest, or --force to overwrite the later changes (they are saved first).",
-            paint(BOLD, "Nothing was changed."),
-            word(plan.operation),
-        ),
-        PlanOutcome::Done => format!("{} {back}", paint(GOOD.bold(), "Done.")),
-        PlanOutcome::Partial => {
-            let mut text = if plan.changes.is_empty() && plan.git.is_empty() {
-                format!(
-                    "{} Another `backstep undo` goes on to the run before.",
-                    paint(CAUTION.bold(), "Nothing was brought back.")
-                )
-            } else {
-                format!("{} {back}", paint(CAUTION.bold(), "Done in part."))
-            };
-            if !plan.failures.is_empty() {
-                text += "\nMend what failed, then run the same command again.";
-            }
-            if !plan.uncertain.is_empty() {
-                text += &format!(
-                    "\n`backstep undo --run {run} --include-uncertain` takes back the rest; `--only PATH` picks from it."
-                );
-            }
-            text
-        }
-    })
 }

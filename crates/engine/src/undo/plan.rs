@@ -90,8 +90,12 @@ impl Engine {
         let mut plan = Plan::new(kind, project, self.summarise(&chosen)?, &identity.collect::<String>());
         plan.why_nothing = why_nothing(kind, &chosen, &only, request, &plan.project);
 
-        let done =
+        let mut done =
             chosen.iter().map(|chosen| self.paths_taken_back(&chosen.action)).collect::<Result<Vec<_>>>()?;
+        if request.on_conflict == OnConflict::Force && !only.is_empty() {
+            // An earlier undo of these paths may have skipped their conflicts.
+            done.fill_with(PathSet::default);
+        }
         let mut reversals = Vec::new();
         for (Chosen { action, effects, taken_along }, done) in chosen.into_iter().zip(&done) {
             let again = action.undone_by.is_some() && request.on_conflict != OnConflict::Force;
@@ -311,7 +315,9 @@ fn why_nothing(
     match (kind, &request.target) {
         (ActionKind::Redo, _) if chosen.is_empty() => format!("no undo in {place} is left to take back"),
         (_, Target::Last(_)) if chosen.is_empty() => {
-            format!("no run in {place} has changes left to take back")
+            format!(
+                "no run in {place} has changes left to take back; `backstep log --all` shows every project"
+            )
         }
         _ if chosen.is_empty() => "it has no changes left to take back".into(),
         _ if !only.is_empty() => {

@@ -80,10 +80,13 @@ impl<'a> Planner<'a> {
             Some((target, merged)) => (slot.target, slot.merged) = (target, slot.merged || merged),
             None => {
                 let reason = conflict_reason(before, after, &slot.target);
-                if on_conflict == OnConflict::Force && slot.target != Node::Special && !rebuildable {
+                let is_special = slot.target == Node::Special;
+                if on_conflict == OnConflict::Force && !is_special && !rebuildable {
                     (slot.target, slot.merged) = (before.clone(), false);
                 }
-                if may_merge {
+                if may_merge && is_special {
+                    self.blocked(path, "is now a pipe, socket or device, which has to be removed first");
+                } else if may_merge {
                     self.conflicts.entry(path.to_path_buf()).or_insert(reason);
                 }
                 return Ok(());
@@ -124,6 +127,16 @@ impl<'a> Planner<'a> {
     fn gap(&mut self, path: &Path, reason: impl ToString) {
         let rebuildable = self.slots.get(path).is_some_and(|slot| slot.rebuildable);
         self.gaps.push(Gap::at(path, reason).note_if(rebuildable));
+    }
+
+    /// A conflict that force cannot settle. It is then a gap, so that the undo does not pass for whole.
+    fn blocked(&mut self, path: &Path, reason: &'static str) {
+        if self.on_conflict == OnConflict::Force {
+            self.conflicts.remove(path);
+            self.gap(path, reason);
+        } else {
+            self.conflicts.insert(path.to_owned(), reason);
+        }
     }
 
     /// Neither side of a step may be missing from the store: one is needed now, the other for a redo.

@@ -21,7 +21,7 @@ impl Planner<'_> {
             let slot = self.slot(&path)?;
             slot.leave();
             if !slot.rebuildable {
-                self.conflicts.insert(path, "is in a folder that has since been replaced by a file or link");
+                self.blocked(&path, "is in a folder that has since been replaced by a file or link");
             }
         }
         Ok(())
@@ -70,11 +70,14 @@ impl Planner<'_> {
             }
             let slot = self.slot(&path)?;
             let replaced = slot.target.exists() && !slot.rebuildable;
-            if replaced {
-                self.conflicts.entry(path.clone()).or_insert("is a folder that holds newer files");
+            let reason = "is a folder that holds newer files";
+            if replaced && self.on_conflict == OnConflict::Force && self.clear(&path, dir)? {
+                self.conflicts.entry(path).or_insert(reason);
+                continue;
             }
-            if !(replaced && self.on_conflict == OnConflict::Force && self.clear(&path, dir)?) {
-                self.slot(&path)?.leave();
+            self.slot(&path)?.leave();
+            if replaced {
+                self.blocked(&path, reason);
             }
         }
         Ok(())
