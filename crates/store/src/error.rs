@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("cannot use {}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
-    #[error("cannot use the journal: {0}")]
+    #[error("cannot use the journal: {0}{hint}", hint = next_step(.0))]
     Journal(rusqlite::Error),
     #[error(
         "the store has format {found}, and this Backstep knows formats up to {}; upgrade Backstep to use it",
@@ -23,6 +23,15 @@ pub enum Error {
     /// The caller's own reader or writer failed. The store is fine.
     #[error("{0}")]
     Stream(io::Error),
+}
+
+fn next_step(cause: &rusqlite::Error) -> &'static str {
+    use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
+    match cause.sqlite_error_code() {
+        Some(DiskFull) => "; free some space on the disk that holds the store, then try again",
+        Some(DatabaseCorrupt | NotADatabase) => "; move the store's journal.db aside to start a new history",
+        _ => "",
+    }
 }
 
 impl Error {

@@ -32,7 +32,7 @@ impl Store {
         private::create_dir(&dir.join("packs"))?;
         let dir = dir.canonicalize().map_err(Error::io(dir))?;
         let journal = Journal::new(database::open(&dir)?);
-        let content = Content::new(dir.join("packs"), database::open(&dir)?);
+        let content = Content::new(dir.join("packs"), database::open(&dir)?)?;
         Ok(Self { dir, journal, content })
     }
 

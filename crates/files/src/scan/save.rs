@@ -22,7 +22,7 @@ impl Walker<'_> {
     pub(super) fn cached(&self, at: Place, stat: &Stat) -> Option<Node> {
         let file = at.known.as_file().filter(|file| stat.matches(file))?;
         match file.content {
-            Ok(_) if !file.stamp.racy => {}
+            Ok(hash) if !file.stamp.racy && !self.content.is_lost(hash, file.size) => {}
             Err(Omission::TooLarge) if at.job.wave != Wave::Doomed => {
                 self.skip(at, Omission::TooLarge, false)
             }
@@ -107,7 +107,8 @@ impl Walker<'_> {
         let same = |old: &&File| {
             (old.stamp.inode, old.size, old.meta.mtime) == (stat.stamp.inode, stat.size, stat.meta.mtime)
         };
-        let old = at.known.as_file().filter(same);
+        let is_lost = |old: &File| old.content.is_ok_and(|hash| self.content.is_lost(hash, old.size));
+        let old = at.known.as_file().filter(same).filter(|old| !is_lost(old));
         let content = match old {
             // Unchanged as far as can be told: only racy, or shut with chmod, which must stay undoable.
             Some(old) if old.content.is_ok() && (stat.matches(old) || why == Omission::Unreadable) => {

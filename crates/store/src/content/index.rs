@@ -21,12 +21,24 @@ pub struct Index {
     pending: HashMap<Hash, Location>,
     damaged: HashSet<Hash>,
     readers: HashMap<i64, File>,
+    /// Packs that were deleted or cut short, each with the bytes that are left of it.
+    short: HashMap<i64, u64>,
 }
 
 impl Index {
-    pub fn new(dir: PathBuf, database: Database) -> Self {
+    pub fn new(dir: PathBuf, database: Database) -> Result<Self> {
+        let mut short = HashMap::new();
+        for row in database.prepare("SELECT id, size FROM packs")?.query_map((), |row| row.try_into())? {
+            let (id, size): (i64, i64) = row?;
+            let left = pack::path(&dir, id).metadata().map_or(0, |file| file.len());
+            short.extend((left < size as u64).then_some((id, left)));
+        }
         let (pending, damaged, readers) = Default::default();
-        Self { dir, database, appender: None, pending, damaged, readers }
+        Ok(Self { dir, database, appender: None, pending, damaged, readers, short })
+    }
+
+    pub fn has_short_packs(&self) -> bool {
+        !self.short.is_empty()
     }
 
     pub fn locate(&self, hash: Hash) -> Result<Option<Location>> {
@@ -41,7 +53,10 @@ impl Index {
         let found = query.query_row([hash.0], |row| {
             Ok(Location { pack: row.get(0)?, offset: row.get::<_, i64>(1)? as u64, length: row.get(2)? })
         });
-        Ok(found.optional()?)
+        let is_there = |at: &Location| {
+            self.short.get(&at.pack).is_none_or(|&left| at.offset + u64::from(at.length) <= left)
+        };
+        Ok(found.optional()?.filter(is_there))
     }
 
     pub fn read(&mut self, hash: Hash) -> Result<Option<Vec<u8>>> {
@@ -88,7 +103,10 @@ impl Index {
     fn packs_with_room(&self) -> Result<Vec<i64>> {
         let mut query =
             self.database.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
-        let ids = query.query_map([pack::FULL as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let mut ids: Vec<_> =
+            query.query_map([pack::FULL as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        // Growing again would hide what it has lost.
+        ids.retain(|id| !self.short.contains_key(id));
         Ok(ids)
     }
 
@@ -104,8 +122,7 @@ impl Index {
             for hash in self.damaged.drain() {
                 self.database.execute("DELETE FROM blobs WHERE hash = ?", [hash.0])?;
             }
-            let mut insert =
-                self.database.prepare_cached("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?)")?;
+            let mut insert = self.database.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)")?;
             for (hash, at) in pending {
                 insert.execute((hash.0, at.pack, at.offset as i64, at.length))?;
             }

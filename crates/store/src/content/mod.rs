@@ -19,6 +19,7 @@ use crate::{Error, Result};
 /// Shared between threads. What is put can be read back at once, and lasts once it is committed.
 pub struct Content {
     index: Mutex<Index>,
+    has_short_packs: bool,
 }
 
 pub enum Streamed {
@@ -27,8 +28,9 @@ pub enum Streamed {
 }
 
 impl Content {
-    pub(crate) fn new(dir: PathBuf, database: Database) -> Self {
-        Self { index: Mutex::new(Index::new(dir, database)) }
+    pub(crate) fn new(dir: PathBuf, database: Database) -> Result<Self> {
+        let index = Index::new(dir, database)?;
+        Ok(Self { has_short_packs: index.has_short_packs(), index: Mutex::new(index) })
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Hash> {
@@ -65,6 +67,16 @@ impl Content {
 
     pub fn has(&self, hash: Hash) -> Result<bool> {
         Ok(self.index.lock().locate(hash)?.is_some())
+    }
+
+    /// Whether content of `size` bytes that was once saved went with a pack. Free while none is lost.
+    pub fn is_lost(&self, hash: Hash, size: u64) -> bool {
+        let is_held = |hash| self.has(hash).unwrap_or(false);
+        let chunks_are_held = || match self.record(hash) {
+            Ok(Record::Chunks(chunks)) => chunks.into_iter().all(is_held),
+            other => other.is_ok(),
+        };
+        self.has_short_packs && !(is_held(hash) && (size <= MAX_BLOB as u64 || chunks_are_held()))
     }
 
     /// Reads a blob whole. For content that may be large, use [`Self::copy_to`].
