@@ -132,3 +132,16 @@ test('a command that only reads is not recorded', (t) => {
   assert.deepEqual(json(box, ['log']), [])
   assert.match(expect(box, 1, ['undo', '--yes']), /Nothing to undo/)
 })
+
+for (const command of ['ln -s ~/Documents d; rm -rf d/*', 'ln -s ~/work w && cd w && rm s*/keep.txt']) {
+  test(`a glob behind a link that the command makes: ${command}`, (t) => roundTrip(project(t), [command]))
+}
+
+test('a project that was swapped for a link is undone from the folder above', (t) => {
+  const box = project(t)
+  const before = files(box)
+  box.turn(['cd .. && mv app moved && ln -s moved app'])
+  assert.match(expect(box, 1, ['undo', '--yes']), /backstep log --all/)
+  expect(box, 0, ['undo', '--yes'], { cwd: '..' })
+  assert.deepEqual(files(box), before)
+})

@@ -56,7 +56,8 @@ impl Engine {
             .filter(|project| ***project != *own)
             .max();
         // A project that was deleted whole has to be undone from the folder above.
-        let deleted = known.iter().filter(|project| project.starts_with(&own) && !project.is_dir());
+        let is_there = |project: &Path| project.symlink_metadata().is_ok_and(|found| found.is_dir());
+        let deleted = known.iter().filter(|project| project.starts_with(&own) && !is_there(project));
         let mut projects: Vec<_> = outer.into_iter().chain(deleted).cloned().collect();
         projects.push(own.clone().into());
         let has_history = known.iter().any(|project| **project == *own);

@@ -17,6 +17,7 @@ impl Analysis<'_> {
     pub fn entries(&self, folder: &[u8], state: &State) -> Vec<(Text, Kind)> {
         let path = self
             .locate(if folder.is_empty() { b"." } else { folder }, state)
+            .map(|path| self.behind_new_links(path, true))
             .filter(|path| !is_virtual(path));
         let listed = path.map(|path| self.world.list(&path)).unwrap_or_default();
         let mut entries: Vec<_> =
@@ -45,14 +46,18 @@ impl Analysis<'_> {
             let Some(part) = parts.get(index) else {
                 if !pattern.ends_with(b"/") {
                     found.push(path);
-                } else if self.locate(&path, state).is_some_and(|path| self.is_folder(&path)) {
+                } else if self
+                    .locate(&path, state)
+                    .is_some_and(|path| self.is_folder(&self.behind_new_links(path, true)))
+                {
                     found.push([&path, &b"/"[..]].concat());
                 }
                 continue;
             };
             if !pattern::is_wild(part) {
                 let next = text::join(&path, &pattern::literal(part));
-                if self.locate(&next, state).is_some_and(|next| self.world.kind(&next).is_some()) {
+                let on_disk = self.locate(&next, state).map(|next| self.behind_new_links(next, false));
+                if on_disk.is_some_and(|next| self.world.kind(&next).is_some()) {
                     pending.push((next, index + 1));
                 }
                 continue;

@@ -223,14 +223,18 @@ impl Analysis<'_> {
         shaped && name.iter().all(plain) && path.parent().is_some_and(|folder| self.is_folder(folder))
     }
 
+    /// A link that this command makes is not on the disk yet to be followed.
+    pub fn behind_new_links(&self, path: PathBuf, follow: bool) -> PathBuf {
+        let behind = self.new_links.iter().find_map(|(link, destination)| {
+            let rest = path.strip_prefix(link).ok()?;
+            (follow || link != &path).then(|| destination.join(rest).components().collect())
+        });
+        behind.unwrap_or(path)
+    }
+
     pub fn add(&mut self, target: Target) {
         self.footprint.read_only = false;
-        // A link that this command makes is not on the disk yet for the engine to follow.
-        let behind_link = self.new_links.iter().find_map(|(link, destination)| {
-            let rest = target.path.strip_prefix(link).ok()?;
-            (target.follow || link != &target.path).then(|| destination.join(rest).components().collect())
-        });
-        let target = Target { path: behind_link.unwrap_or(target.path), ..target };
+        let target = Target { path: self.behind_new_links(target.path, target.follow), ..target };
         if is_virtual(&target.path) {
             return;
         }
