@@ -21,7 +21,11 @@ async function open([command, ...args]) {
       answer = resolve
       send({ id: ++id, method, params })
     })
-  await ask('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } })
+  await ask('initialize', {
+    protocolVersion: '2025-11-25',
+    capabilities: {},
+    clientInfo: { name: 'bench', version: '1' },
+  })
   send({ method: 'notifications/initialized' })
   await sleep(500)
   await ask('tools/list', {})
@@ -37,7 +41,9 @@ for (let call = -WARM_UP; call < CALLS; call++) {
   }
 }
 await sleep(1000)
-const kilobytes = Number(fs.readFileSync(`/proc/${wrapped.child.pid}/status`, 'utf8').match(/VmRSS:\s+(\d+)/)[1])
+const kilobytes = Number(
+  fs.readFileSync(`/proc/${wrapped.child.pid}/status`, 'utf8').match(/VmRSS:\s+(\d+)/)[1],
+)
 const [bare, through] = [direct, wrapped].map(({ times }) => times.sort((a, b) => a - b)[CALLS / 2])
 console.log(`read call, median: ${bare.toFixed(3)} ms direct, ${through.toFixed(3)} ms wrapped`)
 console.log(`gain ${(through - bare).toFixed(3)} ms (${(through / bare).toFixed(2)} times)`)

@@ -13,7 +13,12 @@ import { EXECUTABLE } from './installed.js'
  * @returns {Promise<void>}
  */
 export function startCarrier($) {
-  return new Promise((ready) => void carry($, ready).catch(() => {}).finally(ready))
+  return new Promise(
+    (ready) =>
+      void carry($, ready)
+        .catch(() => {})
+        .finally(ready),
+  )
 }
 
 /**
@@ -21,9 +26,16 @@ export function startCarrier($) {
  * @param {() => void} ready
  */
 async function carry($, ready) {
-  const { token } = await $.process.open({ argv: [EXECUTABLE, 'carry', await $.session.root()], cwd: SAFE_FOLDER })
+  const { token } = await $.process.open({
+    argv: [EXECUTABLE, 'carry', await $.session.root()],
+    cwd: SAFE_FOLDER,
+  })
   let unread = ''
-  for (let piece = await $.process.read({ token }); !('exit' in piece); piece = await $.process.read({ token })) {
+  for (
+    let piece = await $.process.read({ token });
+    !('exit' in piece);
+    piece = await $.process.read({ token })
+  ) {
     if (piece.stream !== 'stdout') continue
     const lines = (unread + piece.text).split('\n')
     unread = lines.pop() ?? ''
@@ -32,7 +44,9 @@ async function carry($, ready) {
       else if (message.notice) $.ui.log(message.notice)
       else {
         call($, message)
-          .then((answer) => $.process.send({ token, text: `${JSON.stringify({ id: message.id, ...answer }, whole)}\n` }))
+          .then((answer) =>
+            $.process.send({ token, text: `${JSON.stringify({ id: message.id, ...answer }, whole)}\n` }),
+          )
           .catch(() => {})
       }
     }

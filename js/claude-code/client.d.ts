@@ -16,7 +16,9 @@ export interface Client {
   mcp: { call(server: string, tool: string, args: Record<string, unknown>): Promise<unknown> }
   process: {
     open(request: { argv: string[]; cwd: string }): Promise<{ token: unknown }>
-    read(child: { token: unknown }): Promise<{ stream: 'stdout' | 'stderr'; text: string } | { exit: unknown }>
+    read(child: {
+      token: unknown
+    }): Promise<{ stream: 'stdout' | 'stderr'; text: string } | { exit: unknown }>
     send(piece: { token: unknown; text: string }): Promise<void>
     run(
       argv: string[],
@@ -41,7 +43,10 @@ export interface Client {
     messages(query: { id: string }): Promise<Row[]>
     load(input: { id?: string; messages?: Row[] }): Promise<{ skip?: string }>
   }
-  tool: { list(): Promise<{ name: string }[]>; call(input: { tool: 'TaskStop'; task_id: string }): Promise<ToolOutcome> }
+  tool: {
+    list(): Promise<{ name: string }[]>
+    call(input: { tool: 'TaskStop'; task_id: string }): Promise<ToolOutcome>
+  }
   turn: { abort(input: { turnId: string }): Promise<void> }
   ui: {
     ask(question: string, options: { header: string; options: string[] }): Promise<string>

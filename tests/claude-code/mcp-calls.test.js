@@ -20,7 +20,12 @@ const script = {
     call('files__write_file', { path: '.env', content: '' }),
     reply('All done.'),
   ],
-  'mail them': [call('tracker__frobnicate', {}), call('tracker__peek', {}), call('tracker__send_email', {}), reply('Mailed.')],
+  'mail them': [
+    call('tracker__frobnicate', {}),
+    call('tracker__peek', {}),
+    call('tracker__send_email', {}),
+    reply('Mailed.'),
+  ],
 }
 
 async function start(t) {
@@ -33,9 +38,23 @@ async function start(t) {
     files: entry(wrap('files', [...servers.filesystem, box.project])),
     memory: entry(servers.memory, { MEMORY_FILE_PATH: graph }),
   }
-  box.write({ '../mcp.json': JSON.stringify({ mcpServers }), '../../.backstep/rules.json': box.read(exampleRules) })
-  const flags = ['--mcp-config', box.path('../mcp.json'), '--allowedTools', 'mcp__tracker', 'mcp__files', 'mcp__memory']
-  const remote = () => [issues.state().issues[1].title, issues.state().issues[2].open, box.read(graph).includes('made')]
+  box.write({
+    '../mcp.json': JSON.stringify({ mcpServers }),
+    '../../.backstep/rules.json': box.read(exampleRules),
+  })
+  const flags = [
+    '--mcp-config',
+    box.path('../mcp.json'),
+    '--allowedTools',
+    'mcp__tracker',
+    'mcp__files',
+    'mcp__memory',
+  ]
+  const remote = () => [
+    issues.state().issues[1].title,
+    issues.state().issues[2].open,
+    box.read(graph).includes('made'),
+  ]
   return { box, flags, remote, ...rest }
 }
 
@@ -46,8 +65,16 @@ test('one key undoes a turn of shell, wrapped and watched calls', async (t) => {
   await client.ask('do it all', /All done\./)
   assert.deepEqual(remote(), ['agent', true, true])
   assert.deepEqual(
-    actions().map((action) => [action.tool, action.via, action.coverage, action.prompt]).reverse(),
-    [['Bash', 'mod'], ['update_issue', 'mod'], ['create_issue', 'mod'], ['create_entities', 'mod'], ['write_file', 'proxy']].map((row) => [...row, 'full', 'do it all']),
+    actions()
+      .map((action) => [action.tool, action.via, action.coverage, action.prompt])
+      .reverse(),
+    [
+      ['Bash', 'mod'],
+      ['update_issue', 'mod'],
+      ['create_issue', 'mod'],
+      ['create_entities', 'mod'],
+      ['write_file', 'proxy'],
+    ].map((row) => [...row, 'full', 'do it all']),
   )
   terminal.press('C-z')
   await client.choose('Undo')
@@ -62,7 +89,12 @@ test('one key undoes a turn of shell, wrapped and watched calls', async (t) => {
 
   await client.ask('mail them', /Mailed\./)
   await terminal.see(/send_email is irreversible/)
-  assert.deepEqual(actions().slice(0, 3).map((action) => action.coverage), ['none', 'full', 'none'])
+  assert.deepEqual(
+    actions()
+      .slice(0, 3)
+      .map((action) => action.coverage),
+    ['none', 'full', 'none'],
+  )
 })
 
 test('an undo asked for after the client has gone is made when it next starts', async (t) => {

@@ -77,6 +77,17 @@ test('--skip-conflicts does the rest, and names what it left', (t) => {
   assert.ok(box.exists('.env'))
 })
 
+test('forcing what was skipped leaves alone what had come back and was edited since', (t) => {
+  const box = project(t)
+  box.turn(['echo agent > README.md; rm .env'])
+  const [{ id }] = json(box, ['log'])
+  box.write({ 'README.md': 'person\n' })
+  expect(box, 4, ['undo', '--yes', '--skip-conflicts'])
+  box.write({ '.env': 'newer\n' })
+  expect(box, 0, ['undo', id, '--yes', '--force'])
+  assert.deepEqual([box.read('README.md'), box.read('.env')], ['# app\n', 'newer\n'])
+})
+
 test('a person’s file keeps the agent’s new folder alive', (t) => {
   const box = project(t)
   box.turn(['mkdir made && echo agent > made/a'])

@@ -44,7 +44,9 @@ test('every write of the real filesystem server is undone, with no wrapper runni
   box.sh('ln -s notes/ideas.txt latest')
   const before = files(box)
   // Relative paths go by the first allowed folder, not by the working directory.
-  const client = await connect(box, wrap('files', [...servers.filesystem, box.project, box.home]), { cwd: '../sibling' })
+  const client = await connect(box, wrap('files', [...servers.filesystem, box.project, box.home]), {
+    cwd: '../sibling',
+  })
   for (const [name, args] of [
     ['read_text_file', { path: 'README.md' }],
     ['write_file', { path: '.env', content: '' }],
@@ -60,7 +62,10 @@ test('every write of the real filesystem server is undone, with no wrapper runni
   }
   await client.close()
   const actions = json(box, ['log', '--all'])
-  assert.deepEqual(actions.map((action) => action.coverage), Array(7).fill('full'))
+  assert.deepEqual(
+    actions.map((action) => action.coverage),
+    Array(7).fill('full'),
+  )
   expect(box, 0, ['undo', '--yes'])
   assert.deepEqual(files(box), before)
 })
@@ -70,7 +75,10 @@ test('the client’s roots replace the server’s folders', async (t) => {
   const before = files(box)
   const roots = [{ uri: `file://${box.path('../sibling')}` }]
   const prepare = (client) => client.setRequestHandler(ListRootsRequestSchema, () => ({ roots }))
-  const client = await connect(box, wrap('files', [...servers.filesystem, box.project]), { capabilities: { roots: {} }, prepare })
+  const client = await connect(box, wrap('files', [...servers.filesystem, box.project]), {
+    capabilities: { roots: {} },
+    prepare,
+  })
   await until(() => /Updated allowed directories/.test(client.stderr()))
   await client.callTool({ name: 'write_file', arguments: { path: 'keep.txt', content: '' } })
   assert.equal(box.read('../sibling/keep.txt'), '')
@@ -81,7 +89,8 @@ test('the client’s roots replace the server’s folders', async (t) => {
 test('without hooks, a run spans a client’s servers and ends at a pause, an undo or a restart', async (t) => {
   const box = sandbox(t)
   const issues = tracker(box)
-  const runs = () => new Set(json(box, ['log']).flatMap((action) => (action.kind === 'tool' ? action.run : []))).size
+  const runs = () =>
+    new Set(json(box, ['log']).flatMap((action) => (action.kind === 'tool' ? action.run : []))).size
   const [one, two] = [await issues.connect(), await issues.connect({ name: 'second' })]
   await Promise.all([one.call('create_issue', { title: 'a' }), two.call('frobnicate')])
   assert.equal(runs(), 1)
@@ -104,10 +113,19 @@ for (const prefix of ['tracker', 'named_otherwise']) {
     const event = { tool_use_id: 'toolu_1', tool_name: `mcp__${prefix}__create_issue`, tool_input: args }
     box.hook('UserPromptSubmit', { prompt: 'file it' })
     box.hook('PreToolUse', event)
-    const result = await client.callTool({ name: 'create_issue', arguments: args, _meta: { 'claudecode/toolUseId': 'toolu_1' } })
+    const result = await client.callTool({
+      name: 'create_issue',
+      arguments: args,
+      _meta: { 'claudecode/toolUseId': 'toolu_1' },
+    })
     box.hook('PostToolUse', { ...event, tool_response: result.content })
     assert.deepEqual(
-      json(box, ['log']).map((action) => [action.session, action.prompt, action.coverage, action.counts.calls]),
+      json(box, ['log']).map((action) => [
+        action.session,
+        action.prompt,
+        action.coverage,
+        action.counts.calls,
+      ]),
       [['session-1', 'file it', 'full', 1]],
     )
   })

@@ -14,7 +14,9 @@ const relation = (from, to) => ({ from, to, relationType: 'knows' })
 async function start(t) {
   const box = sandbox(t)
   const env = { MEMORY_FILE_PATH: path.join(box.root, 'graph.jsonl') }
-  const clients = await Promise.all([wrap('kg', servers.memory), servers.memory].map((argv) => connect(box, argv, { env })))
+  const clients = await Promise.all(
+    [wrap('kg', servers.memory), servers.memory].map((argv) => connect(box, argv, { env })),
+  )
   const [agent, other] = clients.map((client) => (name, args) => client.callTool({ name, arguments: args }))
   await other('create_entities', { entities: [entity('a', '1', '2'), entity('b', '3')] })
   await other('create_relations', { relations: [relation('a', 'b'), relation('b', 'a')] })
@@ -41,7 +43,11 @@ test('every write is undone and redone, and what was there first stays', async (
     await agent(name, args)
     const after = await graph()
     assert.notDeepEqual(after, before)
-    for (const [verb, state] of [['undo', before], ['redo', after], ['undo', before]]) {
+    for (const [verb, state] of [
+      ['undo', before],
+      ['redo', after],
+      ['undo', before],
+    ]) {
       expect(box, 0, [verb, '--yes'])
       assert.deepEqual(await graph(), state, `${verb} ${name}`)
     }
@@ -52,7 +58,9 @@ test('an entity that someone has since added to is a conflict; other additions s
   const { box, agent, other, graph } = await start(t)
   await agent('delete_observations', { deletions: [{ entityName: 'a', observations: ['1'] }] })
   await agent('create_entities', { entities: [entity('c')] })
-  await other('add_observations', { observations: ['a', 'c'].map((entityName) => ({ entityName, contents: ['theirs'] })) })
+  await other('add_observations', {
+    observations: ['a', 'c'].map((entityName) => ({ entityName, contents: ['theirs'] })),
+  })
   expect(box, 3, ['undo', '--yes'])
   expect(box, 4, ['undo', '--yes', '--skip-conflicts'])
   assert.deepEqual(await graph(), ['a > b', 'a: 1,2,theirs', 'b > a', 'b: 3', 'c: theirs'])
@@ -78,7 +86,10 @@ for (let seed = 1; seed <= Number(process.env.BACKSTEP_TEST_SEEDS ?? 4); seed++)
       await agent(...call)
     }
     const after = await graph()
-    for (const [verb, state] of [['undo', before], ['redo', after]]) {
+    for (const [verb, state] of [
+      ['undo', before],
+      ['redo', after],
+    ]) {
       expect(box, 0, [verb, '--yes'])
       assert.deepEqual(await graph(), state, verb)
     }

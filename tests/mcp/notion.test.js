@@ -15,18 +15,39 @@ async function start(t) {
   const box = sandbox(t)
   const api = connectRaw(box, [process.execPath, path.join(repository, 'tests/support/notion-api.js')])
   const url = await until(() => api.lines()[0])
-  const direct = async (method, route, body) => (await fetch(`${url}/v1/${route}`, { method, body: JSON.stringify(body) })).json()
+  const direct = async (method, route, body) =>
+    (await fetch(`${url}/v1/${route}`, { method, body: JSON.stringify(body) })).json()
   const parent = { workspace: true }
   const home = await direct('POST', 'pages', { parent })
-  const page = await direct('POST', 'pages', { parent: { page_id: home.id }, properties: { Name: { title: words('plan') }, Size: { number: 1 } } })
+  const page = await direct('POST', 'pages', {
+    parent: { page_id: home.id },
+    properties: { Name: { title: words('plan') }, Size: { number: 1 } },
+  })
   await direct('PATCH', `pages/${page.id}/markdown`, markdown('one\ntwo\nthree\nfour\n'))
-  const [block] = (await direct('PATCH', `blocks/${page.id}/children`, { children: [paragraph('text')] })).results
-  const source = await direct('POST', 'data_sources', { parent, title: words('tasks'), properties: { Name: { title: {} } } })
-  const client = await connect(box, wrap('notes', servers.notion), { env: { BASE_URL: url, NOTION_TOKEN: 'dummy' } })
-  const agent = async (name, args) => JSON.parse(textOf(await client.callTool({ name: `API-${name}`, arguments: args })))
+  const [block] = (await direct('PATCH', `blocks/${page.id}/children`, { children: [paragraph('text')] }))
+    .results
+  const source = await direct('POST', 'data_sources', {
+    parent,
+    title: words('tasks'),
+    properties: { Name: { title: {} } },
+  })
+  const client = await connect(box, wrap('notes', servers.notion), {
+    env: { BASE_URL: url, NOTION_TOKEN: 'dummy' },
+  })
+  const agent = async (name, args) =>
+    JSON.parse(textOf(await client.callTool({ name: `API-${name}`, arguments: args })))
   // What is in the trash is gone, as far as a person can see.
   const visible = async () => Object.values(await direct('GET', 'state')).filter((thing) => !thing.in_trash)
-  return { box, agent, direct, visible, home, page_id: page.id, block_id: block.id, data_source_id: source.id }
+  return {
+    box,
+    agent,
+    direct,
+    visible,
+    home,
+    page_id: page.id,
+    block_id: block.id,
+    data_source_id: source.id,
+  }
 }
 
 test('every write that has an opposite is undone and redone', async (t) => {
@@ -48,7 +69,11 @@ test('every write that has an opposite is undone and redone', async (t) => {
     const after = await visible()
     assert.notDeepEqual(after, before, name)
     assert.equal(json(box, ['log'])[0].coverage, 'full', name)
-    for (const [verb, state] of [['undo', before], ['redo', after], ['undo', before]]) {
+    for (const [verb, state] of [
+      ['undo', before],
+      ['redo', after],
+      ['undo', before],
+    ]) {
       expect(box, 0, [verb, '--yes'])
       assert.deepEqual(await visible(), state, `${verb} ${name}`)
     }
@@ -63,7 +88,10 @@ test('someone else’s lines and properties stay', async (t) => {
   await direct('PATCH', `pages/${page_id}`, { properties: { Size: { number: 2 } } })
   expect(box, 0, ['undo', '--yes'])
   const page = await direct('GET', `pages/${page_id}`)
-  assert.deepEqual([page.markdown, page.properties.Name.title, page.properties.Size.number], ['one\ntwo\nthree\ntheirs\n', words('plan'), 2])
+  assert.deepEqual(
+    [page.markdown, page.properties.Name.title, page.properties.Size.number],
+    ['one\ntwo\nthree\ntheirs\n', words('plan'), 2],
+  )
 })
 
 test('a search is a read, a comment is final, and an error without isError is an error', async (t) => {

@@ -24,19 +24,26 @@ for (const source of ['--rules', 'BACKSTEP_RULES', 'rules.json']) {
   test(`a rule from ${source} calls the opposite, with its values' types, once`, async (t) => {
     const box = sandbox(t)
     const [issues, file] = [tracker(box), box.path(source === 'rules.json' ? ownRules : 'mine.json')]
-    box.write({ [file]: rules({ server: 'tracker', tool: 'create_issue', inverse: closing('{{result.number}}') }) })
+    box.write({
+      [file]: rules({ server: 'tracker', tool: 'create_issue', inverse: closing('{{result.number}}') }),
+    })
     const client = await issues.connect({
       flags: source === '--rules' ? [source, file] : [],
       env: source === 'BACKSTEP_RULES' ? { [source]: file } : {},
     })
     await client.call('create_issue', { title: 'oops' })
     const [action] = json(box, ['log'])
-    assert.deepEqual([action.tool, action.agent, action.coverage], ['create_issue', 'test-client 1.0.0', 'full'])
+    assert.deepEqual(
+      [action.tool, action.agent, action.coverage],
+      ['create_issue', 'test-client 1.0.0', 'full'],
+    )
     assert.match(expect(box, 0, ['show', action.id]), /an undo rule \(.*line 3\)/)
     assert.match(expect(box, 0, ['undo', '--dry-run']), /call\s+tracker close_issue/)
     expect(box, 0, ['undo', '--yes'])
     expect(box, 1, ['undo', action.id, '--yes'])
-    assert.deepEqual(issues.writes('close_issue'), [{ name: 'close_issue', args: { repo: 'app', number: 2 } }])
+    assert.deepEqual(issues.writes('close_issue'), [
+      { name: 'close_issue', args: { repo: 'app', number: 2 } },
+    ])
   })
 }
 
@@ -44,7 +51,10 @@ test('without a rule for the opposite, redo repeats the call, and the next undo 
   const { box, issues, client } = await start(t)
   await client.call('create_issue', { title: 'oops' })
   for (const verb of ['undo', 'redo', 'undo']) expect(box, 0, [verb, '--yes'])
-  assert.deepEqual(issues.writes('close_issue').map(({ args }) => args.number), [2, 3])
+  assert.deepEqual(
+    issues.writes('close_issue').map(({ args }) => args.number),
+    [2, 3],
+  )
 })
 
 test('an update goes back around other people’s changes, and redo too', async (t) => {
@@ -89,7 +99,10 @@ test('one call for each item; after a refusal, only the rest is sent', async (t)
   assert.match(expect(box, 4, ['undo', '--yes']), /no such issue/)
   issues.edit((state) => Object.assign(state.issues, { 5: {} }))
   expect(box, 0, ['undo', '--yes'])
-  assert.deepEqual(issues.writes('close_issue').map(({ args }) => args.number), [4, 5])
+  assert.deepEqual(
+    issues.writes('close_issue').map(({ args }) => args.number),
+    [4, 5],
+  )
 })
 
 test('with no wrapper running, the user is told what to start, and the next one sends it once', async (t) => {
@@ -180,7 +193,14 @@ test('a missing value or a failed read marks the action at once', async (t) => {
 test('a bad rule is reported with its file and place, spoils no other, and an edit applies at once', async (t) => {
   const { box, client } = await start(t, { flags: [] })
   const good = JSON.stringify({ tool: 'create_issue', inverse: closing('{{result.number}}') })
-  const lines = ['\ufeff// mine', '{"rules": [', '{"tool": "a", "inverse": {"tool": "b", "arg": {}}},', '{"tool": "c", "inverse": {"tool": "d", "args": {"x": "{{before.x}}"}}},', `${good},`, ']}']
+  const lines = [
+    '\ufeff// mine',
+    '{"rules": [',
+    '{"tool": "a", "inverse": {"tool": "b", "arg": {}}},',
+    '{"tool": "c", "inverse": {"tool": "d", "args": {"x": "{{before.x}}"}}},',
+    `${good},`,
+    ']}',
+  ]
   box.write({ [ownRules]: lines.join('\r\n') })
   await client.call('create_issue', { title: 'oops' })
   for (const text of [client.stderr(), expect(box, 0, ['status'])]) {
@@ -208,7 +228,10 @@ test('secrets in arguments reach the opposite call, and not the journal', async 
 test('the schema takes the shipped rules, and refuses a bad one', () => {
   const read = (file) => JSON.parse(fs.readFileSync(path.resolve(repository, file), 'utf8'))
   const isValid = new Ajv2020({ strict: false }).compile(read('docs/rules.schema.json'))
-  const builtIn = fs.readdirSync(path.join(repository, 'crates/remote/rules')).map((name) => `crates/remote/rules/${name}`)
-  for (const file of [exampleRules, ...builtIn]) assert.ok(isValid(read(file)), JSON.stringify(isValid.errors))
+  const builtIn = fs
+    .readdirSync(path.join(repository, 'crates/remote/rules'))
+    .map((name) => `crates/remote/rules/${name}`)
+  for (const file of [exampleRules, ...builtIn])
+    assert.ok(isValid(read(file)), JSON.stringify(isValid.errors))
   assert.ok(!isValid({ rules: [{ tool: 'a' }] }))
 })

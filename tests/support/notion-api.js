@@ -26,7 +26,15 @@ function route(method, [kind, id, part], body) {
   if (kind === 'state') return things
   if (kind === 'search') return { object: 'list', results: [] }
   if (method === 'POST' && !id) {
-    const blank = { properties: {}, parent: typed(body.parent), icon: null, cover: null, markdown: '', title: [], description: [] }
+    const blank = {
+      properties: {},
+      parent: typed(body.parent),
+      icon: null,
+      cover: null,
+      markdown: '',
+      title: [],
+      description: [],
+    }
     return update(make(kind.slice(0, -1), blank), { ...body, parent: blank.parent })
   }
   const thing = things[id]
@@ -35,10 +43,14 @@ function route(method, [kind, id, part], body) {
   if (part === 'children') return { results: body.children.map((child) => make('block', typed(child))) }
   if (part === 'markdown') {
     if (body.replace_content) thing.markdown = body.replace_content.new_str
-    for (const edit of body.update_content?.content_updates ?? []) thing.markdown = thing.markdown.replace(edit.old_str, edit.new_str)
+    for (const edit of body.update_content?.content_updates ?? [])
+      thing.markdown = thing.markdown.replace(edit.old_str, edit.new_str)
     return { object: 'page_markdown', id, markdown: thing.markdown, truncated: false, unknown_block_ids: [] }
   }
-  return { ...update(thing, method === 'DELETE' ? { archived: true } : body), last_edited_time: String(++count) }
+  return {
+    ...update(thing, method === 'DELETE' ? { archived: true } : body),
+    last_edited_time: String(++count),
+  }
 }
 
 const server = http.createServer(async (request, response) => {

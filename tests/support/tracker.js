@@ -9,7 +9,9 @@ export function tracker(box) {
   const file = path.join(box.root, 'tracker.json')
   const state = () => JSON.parse(box.read(file))
   const argv = [process.execPath, path.join(repository, 'tests/support/tracker-server.js'), file]
-  box.write({ [file]: JSON.stringify({ issues: { 1: { title: 'first', labels: ['a'], open: true } }, writes: [] }) })
+  box.write({
+    [file]: JSON.stringify({ issues: { 1: { title: 'first', labels: ['a'], open: true } }, writes: [] }),
+  })
   return {
     argv,
     state,

@@ -24,8 +24,11 @@ const STORE_FILES: &[&str] = &[
 type NameTest = fn(&str) -> bool;
 
 /// Folders with common names, and how to know Backstep's entries in each.
-const STORE_FOLDERS: &[(&str, NameTest)] =
-    &[("packs", |name| name.ends_with(".pack")), ("scratch", |name| name.starts_with(".tmp")), ("lines", |name| name.split('-').count() == 4)];
+const STORE_FOLDERS: &[(&str, NameTest)] = &[
+    ("packs", |name| name.ends_with(".pack")),
+    ("scratch", |name| name.starts_with(".tmp")),
+    ("lines", |name| name.split('-').count() == 4),
+];
 
 pub struct Installation {
     folder: PathBuf,

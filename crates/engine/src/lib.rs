@@ -20,7 +20,7 @@ pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 
-pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work};
+pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line, mark_missed};
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
 pub use self::history::{Comparison, DiffQuery, LogQuery};
@@ -43,7 +43,10 @@ impl Engine {
         let (settings, settings_problems) = Settings::load(&env);
         let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
-        Ok(Self { env, settings, settings_problems, store, git })
+        let engine = Self { env, settings, settings_problems, store, git };
+        // While the disk is still full the marks stay, and history can be read all the same.
+        let _ = engine.record_missed();
+        Ok(engine)
     }
 
     pub fn environment(&self) -> &Environment {
@@ -63,7 +66,8 @@ impl Engine {
     }
 
     fn load<T: serde::de::DeserializeOwned>(&self, hash: Hash) -> Result<T> {
-        serde_json::from_slice(&self.store.content.get(hash)?).map_err(|_| backstep_store::Error::Damaged(hash).into())
+        serde_json::from_slice(&self.store.content.get(hash)?)
+            .map_err(|_| backstep_store::Error::Damaged(hash).into())
     }
 
     fn action(&self, id: &Id) -> Result<backstep_model::Action> {

@@ -298,7 +298,11 @@ pub(crate) fn time(millis: Millis) -> Timestamp {
 /// The start of a long text.
 pub(crate) fn brief(text: &str) -> String {
     const LENGTH: usize = 80;
-    if text.len() <= LENGTH { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(LENGTH)]) }
+    if text.len() <= LENGTH {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(LENGTH)])
+    }
 }
 
 /// A plain enum as it is spelled in JSON.

@@ -174,7 +174,13 @@ fn parse(key: &str, text: &str) -> Result<Value> {
 fn check(key: &str, value: &Value) -> Result<()> {
     let table = Table::from_iter([(key.to_owned(), value.clone())]);
     let settings: Settings = table.try_into().map_err(|_| wrong_value(key))?;
-    let times = [settings.hook_seconds, settings.destructive_seconds, settings.rebuildable_seconds, settings.call_seconds, settings.run_gap_seconds];
+    let times = [
+        settings.hook_seconds,
+        settings.destructive_seconds,
+        settings.rebuildable_seconds,
+        settings.call_seconds,
+        settings.run_gap_seconds,
+    ];
     if times.iter().all(|time| (0.0..=MAX_SECONDS).contains(time)) { Ok(()) } else { Err(wrong_value(key)) }
 }
 

@@ -21,7 +21,11 @@ pub struct Started {
 pub enum Record {
     ByRule(Made),
     /// Opposite calls that have no opposite themselves. They are taken back by making the first call again.
-    ByRepeating { call: Call, rules: Vec<Rule>, made: Vec<Call> },
+    ByRepeating {
+        call: Call,
+        rules: Vec<Rule>,
+        made: Vec<Call>,
+    },
 }
 
 /// A call that was made.
@@ -46,7 +50,8 @@ pub struct Captured {
 impl Started {
     /// `rules` are as [`crate::Rules::find`] gives them. The error says why the call cannot be undone.
     pub fn new(call: Call, rules: Vec<Rule>, server: &dyn Server) -> Result<Self, String> {
-        let rule = rules.first().filter(|rule| !rule.inverse.is_empty()).ok_or("no rule names its opposite")?;
+        let rule =
+            rules.first().filter(|rule| !rule.inverse.is_empty()).ok_or("no rule names its opposite")?;
         let read = |read: &crate::rules::Read| {
             let value = rule.read(read, &Scope::default().with("args", &call.args), server);
             value.map_err(|cause| format!("the old state could not be read with {}: {cause}", read.tool()))
@@ -94,21 +99,32 @@ impl Started {
         let calls = match made.opposite() {
             Ok(calls) => calls,
             Err(cause) => {
-                let gap = unsure.map_or_else(|| format!("its rule ({}) cannot be filled in: {cause}", rule.source), Into::into);
+                let gap = unsure.map_or_else(
+                    || format!("its rule ({}) cannot be filled in: {cause}", rule.source),
+                    Into::into,
+                );
                 return Captured { gaps: vec![gap], ..Captured::default() };
             }
         };
-        let mut gaps: Vec<_> = rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        let mut gaps: Vec<_> =
+            rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
         let is_doubtful = unsure.is_some() && (made.after.is_none() || !is_over);
         gaps.extend(unsure.filter(|_| is_doubtful).map(Into::into));
-        made.checked = rule.check.as_ref().filter(|_| !calls.is_empty()).and_then(|check| rule.read(check, &scope, server).ok());
+        made.checked = rule
+            .check
+            .as_ref()
+            .filter(|_| !calls.is_empty())
+            .and_then(|check| rule.read(check, &scope, server).ok());
         Captured { record: (!calls.is_empty()).then_some(Record::ByRule(made)), is_doubtful, gaps }
     }
 }
 
 impl Made {
     pub(crate) fn scope<'a>(&'a self, before: Option<&'a Value>) -> Scope<'a> {
-        Scope::default().with("args", &self.started.call.args).with("result", self.result.as_ref()).with("before", before)
+        Scope::default()
+            .with("args", &self.started.call.args)
+            .with("result", self.result.as_ref())
+            .with("before", before)
     }
 
     pub(crate) fn read_again(&self, server: &dyn Server) -> Result<Option<Value>, Failure> {
@@ -159,7 +175,12 @@ impl Record {
     pub fn subjects(&self) -> Vec<String> {
         let Self::ByRule(made) = self else { return Vec::new() };
         let scope = made.scope(made.started.before.as_ref());
-        let subjects = made.started.rule().subjects.as_ref().and_then(|subjects| template::render(subjects, &scope).ok()?);
+        let subjects = made
+            .started
+            .rule()
+            .subjects
+            .as_ref()
+            .and_then(|subjects| template::render(subjects, &scope).ok()?);
         let (mut names, mut values) = (Vec::new(), Vec::from_iter(subjects));
         while let Some(value) = values.pop() {
             match value {

@@ -93,10 +93,13 @@ impl Switchboard {
 
     fn find(&self, wanted: Option<&str>, server: &str, project: &Path, timeout: Duration) -> Option<Line> {
         let [name, project, parent] = name_parts(wanted, project);
-        let sockets = self.dir.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let sockets =
+            self.dir.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
         let mut ranked: Vec<_> = sockets
             .filter_map(|socket| match socket.split('-').collect::<Vec<_>>()[..] {
-                [to, within, under, _] if to == name => Some((within == project, under == parent, socket.clone())),
+                [to, within, under, _] if to == name => {
+                    Some((within == project, under == parent, socket.clone()))
+                }
                 _ => None,
             })
             .collect();
@@ -107,7 +110,8 @@ impl Switchboard {
 
     fn is_live(&self, socket: &str) -> bool {
         let connected = at(&self.dir, socket, UnixStream::connect);
-        let owner = socket.rsplit('-').next().and_then(|pid| rustix::process::Pid::from_raw(pid.parse().ok()?));
+        let owner =
+            socket.rsplit('-').next().and_then(|pid| rustix::process::Pid::from_raw(pid.parse().ok()?));
         // Its process was killed. One that lives may be between making the socket and listening on it.
         if connected.is_err() && owner.is_some_and(|pid| rustix::process::test_kill_process(pid).is_err()) {
             let _ = std::fs::remove_file(self.dir.join(socket));
@@ -126,7 +130,9 @@ impl Server for Line {
                 stream.set_read_timeout(limit).and(stream.set_write_timeout(limit))?;
                 send(&stream, &request).map(|()| stream)
             })
-            .map_err(|cause| Failure::NotSent(format!("the connection to {} has closed: {cause}", self.server)))?;
+            .map_err(|cause| {
+                Failure::NotSent(format!("the connection to {} has closed: {cause}", self.server))
+            })?;
         receive(&stream).map_err(|_| Failure::Unknown(format!("{} gave no answer", self.server)))?
     }
 }

@@ -60,7 +60,9 @@ impl Record {
         };
         let record = started.and_then(|started| match started.finish(&reply, server) {
             captured if captured.is_doubtful => Ok(None),
-            captured if captured.record.is_none() && !captured.gaps.is_empty() => Err(captured.gaps.join("; ")),
+            captured if captured.record.is_none() && !captured.gaps.is_empty() => {
+                Err(captured.gaps.join("; "))
+            }
             captured => Ok(captured.record),
         });
         Sent { failure, record }

@@ -19,7 +19,11 @@ impl Server for Reads {
 }
 
 /// The opposite calls as `[tool, arguments]`, and the gaps.
-fn opposite(server: &str, (tool, args): (&str, Value), [before, result, after]: [Value; 3]) -> (Value, Vec<String>) {
+fn opposite(
+    server: &str,
+    (tool, args): (&str, Value),
+    [before, result, after]: [Value; 3],
+) -> (Value, Vec<String>) {
     let (rules, call, reads) = (Rules::load(&[]), Call { tool: tool.into(), args }, Reads(before.into()));
     assert_eq!(rules.problems, [] as [String; 0]);
     let started = Started::new(call.clone(), rules.find(server, &call, &|_| None), &reads).unwrap();
@@ -37,22 +41,59 @@ fn in_repository(mut fields: Value) -> Value {
 
 #[test]
 fn github() {
-    let made = |kind: &str| [json!({}), json!({ "id": "99", "url": format!("https://example.invalid/o/r/{kind}/7") }), json!({})];
+    let made = |kind: &str| {
+        [json!({}), json!({ "id": "99", "url": format!("https://example.invalid/o/r/{kind}/7") }), json!({})]
+    };
     let changed = |before, after| [before, json!({}), after];
     for (tool, args, reads, (undo, undo_args), gaps) in [
-        ("issue_write", json!({ "method": "create" }), made("issues"),
-            ("issue_write", json!({ "method": "update", "issue_number": 7, "state": "closed", "state_reason": "not_planned" })), 0),
-        ("issue_write", json!({ "method": "update", "issue_number": 7, "state": "closed", "labels": ["x"] }),
-            changed(json!({ "title": "t", "state": "open" }), json!({ "title": "t", "state": "closed", "labels": ["x"] })),
-            ("issue_write", json!({ "method": "update", "issue_number": 7, "state": "open", "labels": [] })), 0),
-        ("create_pull_request", json!({}), made("pull"), ("update_pull_request", json!({ "pullNumber": 7, "state": "closed" })), 0),
-        ("update_pull_request", json!({ "pullNumber": 7, "base": "b", "body": "new" }),
+        (
+            "issue_write",
+            json!({ "method": "create" }),
+            made("issues"),
+            (
+                "issue_write",
+                json!({ "method": "update", "issue_number": 7, "state": "closed", "state_reason": "not_planned" }),
+            ),
+            0,
+        ),
+        (
+            "issue_write",
+            json!({ "method": "update", "issue_number": 7, "state": "closed", "labels": ["x"] }),
+            changed(
+                json!({ "title": "t", "state": "open" }),
+                json!({ "title": "t", "state": "closed", "labels": ["x"] }),
+            ),
+            ("issue_write", json!({ "method": "update", "issue_number": 7, "state": "open", "labels": [] })),
+            0,
+        ),
+        (
+            "create_pull_request",
+            json!({}),
+            made("pull"),
+            ("update_pull_request", json!({ "pullNumber": 7, "state": "closed" })),
+            0,
+        ),
+        (
+            "update_pull_request",
+            json!({ "pullNumber": 7, "base": "b", "body": "new" }),
             changed(json!({ "base": { "ref": "main" } }), json!({ "base": { "ref": "b" }, "body": "new" })),
-            ("update_pull_request", json!({ "pullNumber": 7, "base": "main", "body": "" })), 1),
-        ("label_write", json!({ "method": "delete", "name": "bug" }), changed(json!({ "name": "bug", "color": "f00" }), json!({})),
-            ("label_write", json!({ "method": "create", "name": "bug", "color": "f00", "description": "" })), 1),
-        ("sub_issue_write", json!({ "method": "add", "issue_number": 7, "sub_issue_id": 8 }), made("issues"),
-            ("sub_issue_write", json!({ "method": "remove", "issue_number": 7, "sub_issue_id": 8 })), 0),
+            ("update_pull_request", json!({ "pullNumber": 7, "base": "main", "body": "" })),
+            1,
+        ),
+        (
+            "label_write",
+            json!({ "method": "delete", "name": "bug" }),
+            changed(json!({ "name": "bug", "color": "f00" }), json!({})),
+            ("label_write", json!({ "method": "create", "name": "bug", "color": "f00", "description": "" })),
+            1,
+        ),
+        (
+            "sub_issue_write",
+            json!({ "method": "add", "issue_number": 7, "sub_issue_id": 8 }),
+            made("issues"),
+            ("sub_issue_write", json!({ "method": "remove", "issue_number": 7, "sub_issue_id": 8 })),
+            0,
+        ),
     ] {
         let (calls, found) = opposite("GitHub", (tool, in_repository(args)), reads);
         assert_eq!((calls, found.len()), (json!([[undo, in_repository(undo_args)]]), gaps), "{tool}");
@@ -63,8 +104,14 @@ fn github() {
 fn linear() {
     let undo = |call, reads| opposite("claude_ai_Linear", call, reads).0;
     let made = || [json!({}), json!({ "id": "L-1" }), json!({})];
-    assert_eq!(undo(("save_issue", json!({ "title": "t" })), made()), json!([["save_issue", { "id": "L-1", "state": "Canceled" }]]));
-    assert_eq!(undo(("save_comment", json!({ "body": "b" })), made()), json!([["delete_comment", { "id": "L-1" }]]));
+    assert_eq!(
+        undo(("save_issue", json!({ "title": "t" })), made()),
+        json!([["save_issue", { "id": "L-1", "state": "Canceled" }]])
+    );
+    assert_eq!(
+        undo(("save_comment", json!({ "body": "b" })), made()),
+        json!([["delete_comment", { "id": "L-1" }]])
+    );
     let reads = [json!({ "status": "Todo" }), json!({}), json!({ "status": "Done", "assignee": "dev" })];
     assert_eq!(
         undo(("save_issue", json!({ "id": "L-1", "state": "Done", "assignee": "dev" })), reads),

@@ -30,7 +30,11 @@ const TOOLS: &[(&str, Input)] = &[
 
 /// As patterns.
 pub fn watched_tools() -> Vec<String> {
-    TOOLS.iter().map(|(name, _)| name.to_string()).chain([format!("{}.*", super::mcp_calls::PREFIX)]).collect()
+    TOOLS
+        .iter()
+        .map(|(name, _)| name.to_string())
+        .chain([format!("{}.*", super::mcp_calls::PREFIX)])
+        .collect()
 }
 
 #[derive(Deserialize)]

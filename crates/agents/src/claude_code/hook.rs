@@ -100,13 +100,19 @@ fn begin(
     progress: &dyn Progress,
 ) -> anyhow::Result<Answer> {
     if let Some(tool) = event.tool_use() {
-        let outcome = Engine::open(env.clone())?.watch_tool(origin, &tool, mcp_calls::is_hosted(&tool.server), progress)?;
+        let outcome = Engine::open(env.clone())?.watch_tool(
+            origin,
+            &tool,
+            mcp_calls::is_hosted(&tool.server),
+            progress,
+        )?;
         return Ok(Answer::with_notices(&outcome.notices));
     }
     let Some(call) = event.call(&origin.cwd, &env.home)? else {
         return Ok(Answer::default());
     };
-    let outcome = Engine::open(env.clone())?.begin(origin, call, progress)?;
+    let begun = Engine::open(env.clone()).and_then(|engine| engine.begin(origin, call, progress));
+    let outcome = begun.inspect_err(|_| backstep_engine::mark_missed(env, origin))?;
     let ask =
         |reason| Specific::PreToolUse { permission_decision: "ask", permission_decision_reason: reason };
     Ok(Answer { hook_specific_output: outcome.ask.map(ask), ..Answer::with_notices(&outcome.notices) })
@@ -114,7 +120,13 @@ fn begin(
 
 fn finish(engine: &Engine, origin: &Origin, event: &ToolEvent, failed: bool) -> anyhow::Result<Answer> {
     if let Some(tool) = event.tool_use() {
-        let outcome = engine.watched_tool_ended(origin, &tool.key, &tool.server, &event.reply(failed), event.is_read_only)?;
+        let outcome = engine.watched_tool_ended(
+            origin,
+            &tool.key,
+            &tool.server,
+            &event.reply(failed),
+            event.is_read_only,
+        )?;
         return Ok(Answer::with_notices(&outcome.notices));
     }
     let notices = engine.finish(origin, &event.key(), event.ending(failed))?.notices;

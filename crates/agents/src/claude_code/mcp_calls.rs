@@ -21,7 +21,13 @@ impl ToolEvent {
             return None;
         }
         let call = ToolCall { tool: tool.to_owned(), args: self.tool_input.clone() };
-        Some(ToolUse { key: self.key(), lane: self.agent_id.clone(), server: server.to_owned(), call, hints: Value::Null })
+        Some(ToolUse {
+            key: self.key(),
+            lane: self.agent_id.clone(),
+            server: server.to_owned(),
+            call,
+            hints: Value::Null,
+        })
     }
 
     /// The client hands over a result's blocks, or the text of its structured content.

@@ -28,7 +28,9 @@ impl Outcome {
             "nothing" if self.runs.is_empty() => {
                 format!("`backstep {}` in a terminal reaches the project's other sessions.", self.operation)
             }
-            "conflict" => format!("Nothing was changed: something has been changed since. {again} asks again."),
+            "conflict" => {
+                format!("Nothing was changed: something has been changed since. {again} asks again.")
+            }
             _ if !self.failures.is_empty() => format!("{did} only part. Mend what failed, then {again}."),
             _ if wrote_nothing => format!("Nothing was changed. Another {again} goes on to the one before."),
             _ => format!("{did} part of this, as listed. {back} takes it back."),

@@ -5,6 +5,7 @@ mod consent;
 mod disk_world;
 mod footprint;
 mod gaps;
+mod missed;
 mod observe;
 mod own;
 mod settle;
@@ -17,7 +18,9 @@ use backstep_intent::secrets::redact;
 use backstep_model::{Action, ActionKind, Coverage, Gap, RawPath, Run, RunKind, Status, Watch};
 
 pub(crate) use self::attribute::Occasion;
+pub use self::footprint::command_line;
 pub(crate) use self::gaps::{condense, reason, warning};
+pub use self::missed::mark_missed;
 pub(crate) use self::observe::Look;
 pub use self::own::Guard;
 use crate::{Engine, Progress, Result, Silent, now};
@@ -112,7 +115,8 @@ impl Engine {
         let mut outcome = Outcome { notices: footprint.problems.clone(), ask: footprint.ask.clone() };
         let twin = journal.action_by_key(&origin.session, &call.key)?;
         let is_wrapped = matches!(&call.work, Work::Tool(work) if work.is_wrapped);
-        let is_repeat = |twin: &Action| twin.status == Status::Running && twin.summary == stored(&footprint.summary);
+        let is_repeat =
+            |twin: &Action| twin.status == Status::Running && twin.summary == stored(&footprint.summary);
         if !is_wrapped && twin.as_ref().is_some_and(is_repeat) {
             return Ok(outcome);
         }
@@ -127,7 +131,9 @@ impl Engine {
             };
             let mut action = match &twin {
                 Some(twin) => Action { status: Status::Running, ..twin.clone() },
-                None => self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?,
+                None => {
+                    self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?
+                }
             };
             action.basis = footprint.basis.clone();
             (action.key, action.project) = (Some(call.key.clone()), project.clone().into());
@@ -144,8 +150,12 @@ impl Engine {
             }
             let nested =
                 self.repository_of(&crate::paths::resolve_fully(&origin.cwd)).map(|found| found.root);
-            let also: Vec<RawPath> =
-                [Some(run.project.0), nested].into_iter().flatten().chain(footprint.also.clone()).map(Into::into).collect();
+            let also: Vec<RawPath> = [Some(run.project.0), nested]
+                .into_iter()
+                .flatten()
+                .chain(footprint.also.clone())
+                .map(Into::into)
+                .collect();
             journal.add_action(&mut action, &also)?;
             Ok(action)
         })?;

@@ -37,7 +37,10 @@ impl Engine {
             action.watch.until = action.watch.until.map(|until| until.saturating_add(saving));
             footprint.gaps.into_iter().for_each(|gap| action.add_gap(gap));
             gaps::note_before(&mut action, &seen.skipped);
-            if action.basis.is_some() && action.watch.claims.is_empty() && action.coverage == Coverage::Partial {
+            if action.basis.is_some()
+                && action.watch.claims.is_empty()
+                && action.coverage == Coverage::Partial
+            {
                 action.coverage = Coverage::None;
             }
             self.store.journal.update_action(&action)?;

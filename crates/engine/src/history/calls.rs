@@ -22,7 +22,8 @@ impl Engine {
             .diff_lines(shown(before), shown(after))
             .unified_diff()
             .to_string();
-        let opposite = record.opposite().into_iter().map(|call| format!("its undo calls {}", call_text(&call)));
+        let opposite =
+            record.opposite().into_iter().map(|call| format!("its undo calls {}", call_text(&call)));
         Ok(FileDiff {
             path: text(&change.address),
             kind: Thing::Call,

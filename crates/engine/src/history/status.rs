@@ -40,7 +40,8 @@ impl Engine {
             waiting: (self.waiting_calls()?.iter())
                 .map(|change| format!("the undo of {} waits: {}", brief(&change.text), what_to_start(change)))
                 .collect(),
-            problems: [self.settings_problems.clone(), Rules::load(&rule_files(&self.env, &[])).problems].concat(),
+            problems: [self.settings_problems.clone(), Rules::load(&rule_files(&self.env, &[])).problems]
+                .concat(),
         })
     }
 }

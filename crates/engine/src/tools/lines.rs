@@ -20,7 +20,10 @@ impl Engine {
     pub fn listen(&self, server: Option<&str>, cwd: &Path) -> Result<Listener> {
         let dir = self.lines_dir();
         backstep_store::private::create_dir(&dir)?;
-        Ok(self.switchboard().listen(server, &self.project_of(cwd)).map_err(backstep_store::Error::io(&dir))?)
+        Ok(self
+            .switchboard()
+            .listen(server, &self.project_of(cwd))
+            .map_err(backstep_store::Error::io(&dir))?)
     }
 
     pub fn call_timeout(&self) -> Duration {

@@ -50,7 +50,10 @@ impl Engine {
 
 fn allowed_folders(connection: &dyn Connection) -> Vec<PathBuf> {
     let call = ToolCall { tool: LIST_FOLDERS.into(), args: serde_json::json!({}) };
-    let result = (connection.lists(LIST_FOLDERS) != Some(false)).then(|| connection.call(&call).ok()).flatten().unwrap_or_default();
+    let result = (connection.lists(LIST_FOLDERS) != Some(false))
+        .then(|| connection.call(&call).ok())
+        .flatten()
+        .unwrap_or_default();
     // A client may hand over the structured result in place of the text.
     let text = result["structuredContent"]["content"].as_str().or(result["content"][0]["text"].as_str());
     text.unwrap_or_default().lines().map(PathBuf::from).filter(|path| path.is_absolute()).collect()
@@ -58,7 +61,11 @@ fn allowed_folders(connection: &dyn Connection) -> Vec<PathBuf> {
 
 fn without_dots(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut tidy, part| {
-        if part == Component::ParentDir { tidy.pop(); } else { tidy.push(part); }
+        if part == Component::ParentDir {
+            tidy.pop();
+        } else {
+            tidy.push(part);
+        }
         tidy
     })
 }
@@ -67,8 +74,12 @@ fn without_dots(path: &Path) -> PathBuf {
 fn as_spelled_on_disk(path: &Path) -> PathBuf {
     path.iter().fold(PathBuf::new(), |folder, name| {
         let given = folder.join(name);
-        let Some(name) = name.to_str().filter(|name| !name.is_ascii() && !given.exists()) else { return given };
-        let is_same = |entry: &std::fs::DirEntry| entry.file_name().to_str().is_some_and(|other| other.nfc().eq(name.nfc()));
+        let Some(name) = name.to_str().filter(|name| !name.is_ascii() && !given.exists()) else {
+            return given;
+        };
+        let is_same = |entry: &std::fs::DirEntry| {
+            entry.file_name().to_str().is_some_and(|other| other.nfc().eq(name.nfc()))
+        };
         folder.read_dir().into_iter().flatten().flatten().find(is_same).map_or(given, |entry| entry.path())
     })
 }

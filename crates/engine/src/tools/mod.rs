@@ -65,9 +65,16 @@ pub struct ToolWork {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Awaited {
-    Rule { server: String, watched: bool, started: Box<Started> },
+    Rule {
+        server: String,
+        watched: bool,
+        started: Box<Started>,
+    },
     /// Its paths were taken for local ones on a guess.
-    Files { server: String, tool: String },
+    Files {
+        server: String,
+        tool: String,
+    },
 }
 
 pub(crate) fn address(server: &str) -> RawPath {
@@ -97,9 +104,17 @@ impl Engine {
     }
 
     /// Records what the call changed. A key that was not begun is ignored.
-    pub fn finish_tool(&self, origin: &Origin, key: &str, reply: &Reply, server: &dyn Server) -> Result<Outcome> {
+    pub fn finish_tool(
+        &self,
+        origin: &Origin,
+        key: &str,
+        reply: &Reply,
+        server: &dyn Server,
+    ) -> Result<Outcome> {
         let journal = &self.store.journal;
-        let is_open = |action: &Action| action.status.is_open() || action.status == Status::Interrupted && action.undone_by.is_none();
+        let is_open = |action: &Action| {
+            action.status.is_open() || action.status == Status::Interrupted && action.undone_by.is_none()
+        };
         let Some(begun) = journal.action_by_key(&origin.session, key)?.filter(is_open) else {
             return Ok(Outcome::default());
         };
@@ -107,18 +122,30 @@ impl Engine {
         let failure = match (&awaited, reply) {
             (Some(Awaited::Rule { started, .. }), _) => started.failure(reply),
             (_, Reply::Failed(failure)) => Some(failure.clone()),
-            (_, Reply::Result(result)) => (result["isError"] == true).then(|| Failure::Refused(String::new())),
+            (_, Reply::Result(result)) => {
+                (result["isError"] == true).then(|| Failure::Refused(String::new()))
+            }
         };
         let (mut effect, mut gaps, mut guessed) = (None, Vec::new(), None);
         match awaited {
             Some(Awaited::Rule { server: name, watched, started }) => {
                 let captured = started.finish(reply, server);
                 let doubt = captured.is_doubtful.then_some(Doubt::MayNotHaveRun);
-                effect = captured.record.map(|record| self.remote_change(&name, watched, &record)).transpose()?.zip(Some(doubt));
-                gaps.extend(captured.gaps.iter().map(|gap| Gap::at(address(&name), stored(&format!("{}: {gap}", begun.tool)))));
+                effect = captured
+                    .record
+                    .map(|record| self.remote_change(&name, watched, &record))
+                    .transpose()?
+                    .zip(Some(doubt));
+                gaps.extend(
+                    captured
+                        .gaps
+                        .iter()
+                        .map(|gap| Gap::at(address(&name), stored(&format!("{}: {gap}", begun.tool)))),
+                );
             }
             Some(Awaited::Files { server, tool }) if failure.is_none() => {
-                let reason = format!("{tool} changed no local file, and nothing else that it changed can be undone");
+                let reason =
+                    format!("{tool} changed no local file, and nothing else that it changed can be undone");
                 guessed = Some(Gap::at(address(&server), reason));
             }
             _ => {}
@@ -127,7 +154,8 @@ impl Engine {
             action.watch.awaited = None;
             action.gaps.retain(|gap| gap.reason != UNSEEN && !matches!(failure, Some(Failure::NotSent(_))));
             if action.gaps.is_empty() {
-                action.coverage = if effect.is_none() && !gaps.is_empty() { Coverage::None } else { Coverage::Full };
+                action.coverage =
+                    if effect.is_none() && !gaps.is_empty() { Coverage::None } else { Coverage::Full };
             }
             gaps.into_iter().for_each(|gap| action.add_gap(gap));
             effect.map_or(Ok(()), |(change, doubt)| self.add_remote_effect(action, change, doubt).map(drop))
@@ -145,11 +173,18 @@ impl Engine {
             }
             Ok(())
         })?;
-        Ok(Outcome { notices: crate::capture::warning(&action, &begun.gaps).into_iter().collect(), ask: None })
+        Ok(Outcome {
+            notices: crate::capture::warning(&action, &begun.gaps).into_iter().collect(),
+            ask: None,
+        })
     }
 
     /// Changes an action as it stands in the journal now.
-    pub(crate) fn amend(&self, action: &Action, change: impl FnOnce(&mut Action) -> Result<()>) -> Result<Action> {
+    pub(crate) fn amend(
+        &self,
+        action: &Action,
+        change: impl FnOnce(&mut Action) -> Result<()>,
+    ) -> Result<Action> {
         self.store.journal.write(|| {
             let mut action = self.action(&action.id)?;
             change(&mut action)?;
@@ -170,7 +205,12 @@ impl Engine {
     }
 
     /// Inside a journal transaction. Gives the effect's `seq`.
-    pub(crate) fn add_remote_effect(&self, action: &mut Action, change: RemoteChange, doubt: Option<Doubt>) -> Result<i64> {
+    pub(crate) fn add_remote_effect(
+        &self,
+        action: &mut Action,
+        change: RemoteChange,
+        doubt: Option<Doubt>,
+    ) -> Result<i64> {
         let what = What::Remote(change);
         self.account(action, &what, doubt)?;
         Ok(self.store.journal.add_effect(&action.id, &what, doubt)?)

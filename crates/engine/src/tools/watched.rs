@@ -20,7 +20,8 @@ struct Watched {
 
 impl Server for Watched {
     fn call(&self, call: &ToolCall) -> Result<Value, Failure> {
-        let absent = || Failure::NotSent("the server is not wrapped, and Backstep's mod is not running".into());
+        let absent =
+            || Failure::NotSent("the server is not wrapped, and Backstep's mod is not running".into());
         self.line.as_ref().ok_or_else(absent)?.call(call)
     }
 }
@@ -45,7 +46,13 @@ impl Connection for Watched {
 
 impl Engine {
     /// `is_hosted`: the server is known to be on another machine.
-    pub fn watch_tool(&self, origin: &Origin, tool: &ToolUse, is_hosted: bool, progress: &dyn Progress) -> Result<Outcome> {
+    pub fn watch_tool(
+        &self,
+        origin: &Origin,
+        tool: &ToolUse,
+        is_hosted: bool,
+        progress: &dyn Progress,
+    ) -> Result<Outcome> {
         let Origin { session, agent, cwd, .. } = origin.clone();
         let call = Announcement { session, agent, lane: tool.lane.clone(), cwd: cwd.into() };
         self.store.journal.write(|| self.store.journal.announce(&tool.key, &call, now()))?;
@@ -63,15 +70,33 @@ impl Engine {
     }
 
     /// `was_read`: the client says that the tool has `readOnlyHint`.
-    pub fn watched_tool_ended(&self, origin: &Origin, key: &str, server: &str, reply: &Reply, was_read: bool) -> Result<Outcome> {
-        let Some(begun) = self.store.journal.action_by_key(&origin.session, key)? else { return Ok(Outcome::default()) };
+    pub fn watched_tool_ended(
+        &self,
+        origin: &Origin,
+        key: &str,
+        server: &str,
+        reply: &Reply,
+        was_read: bool,
+    ) -> Result<Outcome> {
+        let Some(begun) = self.store.journal.action_by_key(&origin.session, key)? else {
+            return Ok(Outcome::default());
+        };
         // A wrapper finishes its own calls, but has no way to tell the user.
         if begun.watch.pid.is_none() {
-            self.finish_tool(origin, key, reply, &Watched { line: self.client_line(origin, server), folders: None })?;
+            self.finish_tool(
+                origin,
+                key,
+                reply,
+                &Watched { line: self.client_line(origin, server), folders: None },
+            )?;
         }
         let action = self.amend(&begun, |action| {
-            if was_read && action.basis.as_deref().is_some_and(|basis| [UNMATCHED, BY_PATHS].contains(&basis)) && action.tally.is_empty() {
-                (action.coverage, action.gaps, action.basis) = (Coverage::Full, Vec::new(), Some("a read, by its readOnlyHint".into()));
+            if was_read
+                && action.basis.as_deref().is_some_and(|basis| [UNMATCHED, BY_PATHS].contains(&basis))
+                && action.tally.is_empty()
+            {
+                (action.coverage, action.gaps, action.basis) =
+                    (Coverage::Full, Vec::new(), Some("a read, by its readOnlyHint".into()));
             }
             Ok(())
         })?;
@@ -83,6 +108,8 @@ impl Engine {
     }
 
     fn client_line(&self, origin: &Origin, server: &str) -> Option<Line> {
-        self.switchboard().client(server, &self.client_project(origin), self.call_timeout()).filter(|line| line.is_near)
+        self.switchboard()
+            .client(server, &self.client_project(origin), self.call_timeout())
+            .filter(|line| line.is_near)
     }
 }

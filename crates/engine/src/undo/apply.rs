@@ -91,7 +91,8 @@ impl Engine {
     fn note_waiting(&self, report: &mut PlanReport) -> Result<()> {
         let waiting = self.waiting_calls()?;
         for call in &mut report.calls {
-            call.waits_for = waiting.iter().find(|change| change.server == call.server).map(super::what_to_start);
+            call.waits_for =
+                waiting.iter().find(|change| change.server == call.server).map(super::what_to_start);
         }
         Ok(())
     }

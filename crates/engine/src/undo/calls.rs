@@ -12,14 +12,27 @@ use crate::{Engine, Result};
 
 impl Engine {
     /// `effects` are newest first, each with whether it was undone once already.
-    pub(super) fn plan_calls(&self, plan: &mut Plan, effects: Vec<(Effect, bool)>, on_conflict: OnConflict) -> Result<()> {
+    pub(super) fn plan_calls(
+        &self,
+        plan: &mut Plan,
+        effects: Vec<(Effect, bool)>,
+        on_conflict: OnConflict,
+    ) -> Result<()> {
         self.plan_withdrawals(plan)?;
-        let waiting = self.store.journal.waiting_errands()?.into_iter().map(|errand| self.remote_effect(errand.effect));
+        let waiting =
+            self.store.journal.waiting_errands()?.into_iter().map(|errand| self.remote_effect(errand.effect));
         let mut ahead = waiting.collect::<Result<Vec<_>>>()?;
         for (Effect { seq, action: target, .. }, again) in effects {
             for seq in self.standing_in_for(seq)? {
                 let change = self.remote_effect(seq)?;
-                if self.plan_call(plan, seq, &change, &target, &ahead, if again { None } else { Some(on_conflict) })? {
+                if self.plan_call(
+                    plan,
+                    seq,
+                    &change,
+                    &target,
+                    &ahead,
+                    if again { None } else { Some(on_conflict) },
+                )? {
                     ahead.push(change);
                 }
             }
@@ -40,7 +53,10 @@ impl Engine {
         let record: Record = match self.load(change.record) {
             Ok(record) => record,
             Err(cause) => {
-                plan.gaps.push(Gap::at(change.address.clone(), format!("{} cannot be taken back: {cause}", change.text)));
+                plan.gaps.push(Gap::at(
+                    change.address.clone(),
+                    format!("{} cannot be taken back: {cause}", change.text),
+                ));
                 return Ok(false);
             }
         };
@@ -51,21 +67,28 @@ impl Engine {
             None => (unchecked(), true),
             // The present is not yet what this step will meet. It is checked when its turn comes.
             Some(_) if ahead.iter().any(|newer| are_related(newer, change)) => (unchecked(), false),
-            Some(line) => match record.reversal(line, earlier.as_ref().is_some_and(|errand| !errand.sent.is_empty())) {
-                Ok(reversal) => (reversal, false),
-                Err(failure) => (unchecked(), matches!(failure, Failure::NotSent(_))),
-            },
+            Some(line) => {
+                match record.reversal(line, earlier.as_ref().is_some_and(|errand| !errand.sent.is_empty())) {
+                    Ok(reversal) => (reversal, false),
+                    Err(failure) => (unchecked(), matches!(failure, Failure::NotSent(_))),
+                }
+            }
         };
         if reversal.calls.is_empty() {
             return Ok(false);
         }
         if earlier.is_some_and(|errand| errand.state == ErrandState::Sending) {
-            reversal.conflict = Some("may have been taken back already: the answer to the last try was lost".into());
+            reversal.conflict =
+                Some("may have been taken back already: the answer to the last try was lost".into());
         }
         let force = on_conflict == Some(OnConflict::Force);
         if let Some(reason) = reversal.conflict {
             let part = Some(format!("what {} touched", crate::report::brief(&change.text)));
-            plan.conflicts.extend(on_conflict.map(|_| Conflict { path: change.address.clone(), part, reason: stored(&reason) }));
+            plan.conflicts.extend(on_conflict.map(|_| Conflict {
+                path: change.address.clone(),
+                part,
+                reason: stored(&reason),
+            }));
             if !force {
                 return Ok(false);
             }
@@ -124,7 +147,9 @@ impl Engine {
 
 fn are_related(a: &RemoteChange, b: &RemoteChange) -> bool {
     backstep_remote::same_server(&a.server, &b.server)
-        && (a.subjects.is_empty() || b.subjects.is_empty() || a.subjects.iter().any(|subject| b.subjects.contains(subject)))
+        && (a.subjects.is_empty()
+            || b.subjects.is_empty()
+            || a.subjects.iter().any(|subject| b.subjects.contains(subject)))
 }
 
 pub(crate) fn what_to_start(change: &RemoteChange) -> String {

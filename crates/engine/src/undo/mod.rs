@@ -4,12 +4,15 @@
 mod apply;
 mod calls;
 mod describe;
+mod disk;
 mod outbox;
 mod plan;
 mod recover;
 mod restore;
 mod select;
+mod sift;
 mod standing;
+mod wording;
 
 use std::path::PathBuf;
 

@@ -56,16 +56,29 @@ impl Engine {
                     }
                     (RemoteStep::Withdraw { .. }, Some(errand)) if errand.state != ErrandState::Failed => {
                         let is_done = errand.state == ErrandState::Done;
-                        problems.push(problem(&change, if is_done { "its undo went through a moment ago" } else { LOST }));
+                        problems.push(problem(
+                            &change,
+                            if is_done { "its undo went through a moment ago" } else { LOST },
+                        ));
                     }
                     (RemoteStep::Withdraw { .. }, _) => {}
                     (_, Some(errand)) if errand.action == *undo || errand.state == ErrandState::Done => {
-                        problems.extend((errand.state == ErrandState::Sending).then(|| problem(&change, LOST)));
+                        problems
+                            .extend((errand.state == ErrandState::Sending).then(|| problem(&change, LOST)));
                     }
                     (RemoteStep::Send { target, force, .. }, earlier) => {
-                        let (sent, products) = earlier.map(|errand| (errand.sent, errand.products)).unwrap_or_default();
+                        let (sent, products) =
+                            earlier.map(|errand| (errand.sent, errand.products)).unwrap_or_default();
                         let (action, target, state) = (undo.clone(), target.clone(), ErrandState::Waiting);
-                        journal.add_errand(&Errand { effect, action, target, state, force: *force, sent, products })?;
+                        journal.add_errand(&Errand {
+                            effect,
+                            action,
+                            target,
+                            state,
+                            force: *force,
+                            sent,
+                            products,
+                        })?;
                     }
                 }
                 servers.push(change.address);
@@ -91,7 +104,9 @@ impl Engine {
 
     fn lock_outbox(&self) -> Result<Lock> {
         let lock = self.store.lock(LOCK, Duration::from_secs(600))?;
-        lock.ok_or_else(|| Error::Refused("another process has been making an undo's calls for ten minutes".into()))
+        lock.ok_or_else(|| {
+            Error::Refused("another process has been making an undo's calls for ten minutes".into())
+        })
     }
 
     fn deliver(&self, _: &Lock, is_meant: &dyn Fn(&RemoteChange) -> bool) -> Result<Vec<Problem>> {
@@ -127,7 +142,13 @@ impl Engine {
     }
 
     /// Leaves the errand `Sending` if the last call's answer was lost.
-    fn run_errand(&self, errand: &mut Errand, record: &Record, line: &Line, done: &mut Done) -> Result<Result<(), Failure>> {
+    fn run_errand(
+        &self,
+        errand: &mut Errand,
+        record: &Record,
+        line: &Line,
+        done: &mut Done,
+    ) -> Result<Result<(), Failure>> {
         let journal = &self.store.journal;
         let reversal = match record.reversal(line, !errand.sent.is_empty()) {
             Ok(reversal) => reversal,
@@ -152,7 +173,9 @@ impl Engine {
                 (Err(_), failure) => done.lacks_rule |= failure.is_none(),
             }
             match sent.failure {
-                Some(Failure::Refused(why)) => return Ok(Err(Failure::Refused(format!("{} answered: {why}", call.tool)))),
+                Some(Failure::Refused(why)) => {
+                    return Ok(Err(Failure::Refused(format!("{} answered: {why}", call.tool))));
+                }
                 Some(failure) => return Ok(Err(failure)),
                 None => errand.sent.push(identity),
             }
@@ -182,7 +205,11 @@ impl Engine {
                 undo.add_gap(Gap::at(change.address.clone(), &complaint.reason));
                 target.undone_by = None;
                 journal.update_action(&target)?;
-                journal.add_revert(&Revert { action: undo.id.clone(), target: target.id, paths: Some(Vec::new()) })?;
+                journal.add_revert(&Revert {
+                    action: undo.id.clone(),
+                    target: target.id,
+                    paths: Some(Vec::new()),
+                })?;
             }
             Ok(journal.update_errand(&errand)?)
         })?;
@@ -190,7 +217,8 @@ impl Engine {
     }
 }
 
-const LOST: &str = "the opposite call may or may not have gone through, so look before you repeat it with --force";
+const LOST: &str =
+    "the opposite call may or may not have gone through, so look before you repeat it with --force";
 
 impl Done {
     fn for_redo(self, record: &Record) -> Vec<Record> {

@@ -7,7 +7,8 @@ use backstep_model::{ActionKind, Gap, Node, OnConflict, What};
 use backstep_store::tree::{self, Difference, Finder};
 
 use super::Request;
-use super::plan::{Plan, Reversal};
+use super::disk::Reversal;
+use super::plan::Plan;
 use crate::paths::{self, PathSet};
 use crate::{Engine, Progress, Result};
 

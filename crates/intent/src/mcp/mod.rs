@@ -27,7 +27,10 @@ pub enum Guess {
     Read,
     /// With the sign that says so.
     Irreversible(String),
-    Files { paths: Vec<String>, destroys: bool },
+    Files {
+        paths: Vec<String>,
+        destroys: bool,
+    },
     Write,
 }
 
@@ -89,9 +92,17 @@ fn paths(arguments: &Value) -> Vec<String> {
         return Vec::new();
     }
     let is_path = |text: &&str| {
-        !text.is_empty() && text.len() <= 4096 && !text.contains('\0') && (!text.contains("://") || text.starts_with("file://"))
+        !text.is_empty()
+            && text.len() <= 4096
+            && !text.contains('\0')
+            && (!text.contains("://") || text.starts_with("file://"))
     };
-    strings(arguments, &WORDS.path_arguments).into_iter().map(|(_, text)| text).filter(is_path).map(Into::into).collect()
+    strings(arguments, &WORDS.path_arguments)
+        .into_iter()
+        .map(|(_, text)| text)
+        .filter(is_path)
+        .map(Into::into)
+        .collect()
 }
 
 /// The strings at any depth whose key ends with one of `endings`.
@@ -99,9 +110,13 @@ fn strings<'a>(arguments: &'a Value, endings: &[String]) -> Vec<(&'a str, &'a st
     let (mut found, mut pending) = (Vec::new(), vec![("", arguments)]);
     while let Some((key, value)) = pending.pop() {
         match value {
-            Value::Object(fields) => pending.extend(fields.iter().rev().map(|(key, value)| (key.as_str(), value))),
+            Value::Object(fields) => {
+                pending.extend(fields.iter().rev().map(|(key, value)| (key.as_str(), value)))
+            }
             Value::Array(items) => pending.extend(items.iter().rev().map(|item| (key, item))),
-            Value::String(text) if Name::new(key).ends_with_one_of(endings) => found.push((key, text.as_str())),
+            Value::String(text) if Name::new(key).ends_with_one_of(endings) => {
+                found.push((key, text.as_str()))
+            }
             _ => {}
         }
     }

@@ -53,12 +53,20 @@ impl Name {
     /// Its first verb reads, and no second verb follows. `get_deploy` reads; `mark_as_read`, `get_or_create` and
     /// `search_replace` do not.
     pub fn reads(&self) -> bool {
-        let writes = |word: &String| [&WORDS.writing, &WORDS.destroying, &WORDS.r#final].iter().any(|verbs| verbs.contains(word));
-        let Some(at) = self.0.iter().position(|word| WORDS.reading.contains(word) || writes(word)) else { return false };
+        let writes = |word: &String| {
+            [&WORDS.writing, &WORDS.destroying, &WORDS.r#final].iter().any(|verbs| verbs.contains(word))
+        };
+        let Some(at) = self.0.iter().position(|word| WORDS.reading.contains(word) || writes(word)) else {
+            return false;
+        };
         let (verb, rest) = (&self.0[at], &self.0[at + 1..]);
-        let is_joined = rest.windows(2).any(|pair| ["and", "or", "then"].contains(&pair[0].as_str()) && writes(&pair[1]));
+        let is_joined =
+            rest.windows(2).any(|pair| ["and", "or", "then"].contains(&pair[0].as_str()) && writes(&pair[1]));
         // These are never nouns, so in last place they are the verb and `list` is the noun.
-        let is_last = rest.last().is_some_and(|last| ["create", "add", "delete", "remove", "replace", "update", "clear", "send"].contains(&last.as_str()));
+        let is_last = rest.last().is_some_and(|last| {
+            ["create", "add", "delete", "remove", "replace", "update", "clear", "send"]
+                .contains(&last.as_str())
+        });
         WORDS.reading.contains(verb) && !is_joined && !is_last
     }
 }

@@ -18,7 +18,8 @@ const PURE: &str = "abs age array array_agg array_length array_to_string avg boo
     replace right round row row_number row_to_json session_user split_part string_agg substr sum to_char \
     to_json to_jsonb to_regclass unnest upper version";
 
-const OPENINGS: &str = "select with insert update delete merge truncate create alter drop grant revoke do call begin";
+const OPENINGS: &str =
+    "select with insert update delete merge truncate create alter drop grant revoke do call begin";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -58,7 +59,8 @@ impl Reading {
 
     fn call(&mut self, function: &ObjectName) -> ControlFlow<()> {
         let name = function.to_string().to_lowercase();
-        let is_pure = PURE.split_ascii_whitespace().any(|pure| pure == name.trim_start_matches("pg_catalog."));
+        let is_pure =
+            PURE.split_ascii_whitespace().any(|pure| pure == name.trim_start_matches("pg_catalog."));
         self.raise(if is_pure { Access::Read } else { Access::Unknown })
     }
 }
@@ -89,12 +91,18 @@ impl Visitor for Reading {
 
     fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<()> {
         match factor {
-            TableFactor::Table { name, args: Some(_), .. } | TableFactor::Function { name, .. } => self.call(name),
+            TableFactor::Table { name, args: Some(_), .. } | TableFactor::Function { name, .. } => {
+                self.call(name)
+            }
             _ => ControlFlow::Continue(()),
         }
     }
 
     fn pre_visit_expr(&mut self, expression: &Expr) -> ControlFlow<()> {
-        if let Expr::Function(function) = expression { self.call(&function.name) } else { ControlFlow::Continue(()) }
+        if let Expr::Function(function) = expression {
+            self.call(&function.name)
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }

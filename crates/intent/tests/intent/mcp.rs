@@ -15,9 +15,18 @@ fn kind(name: &str, arguments: Value, hints: Value) -> &'static str {
 #[test]
 fn names() {
     for (expected, names) in [
-        ("read", "get_issue issue_read notion-search API-get-user listChannels get_deploy firestore_get_document"),
-        ("write", "create_list mark_as_read get_or_create_user search_replace list_delete forget target_set payload"),
-        ("irreversible", "send_email slack_send_message sendMessage pay_invoice execute_command list_and_deploy"),
+        (
+            "read",
+            "get_issue issue_read notion-search API-get-user listChannels get_deploy firestore_get_document",
+        ),
+        (
+            "write",
+            "create_list mark_as_read get_or_create_user search_replace list_delete forget target_set payload",
+        ),
+        (
+            "irreversible",
+            "send_email slack_send_message sendMessage pay_invoice execute_command list_and_deploy",
+        ),
         ("firebase", "firestore_update_document messaging_send_message firebase_deploy"),
     ] {
         names.split(' ').for_each(|name| assert_eq!(kind(name, json!({}), Value::Null), expected, "{name}"));
@@ -32,7 +41,12 @@ fn arguments_and_hints() {
         ("sql", "get_rows", json!({ "query": "delete from t" }), &read_only),
         ("sql", "read_query", json!({ "query": "drop table t" }), &Value::Null),
         ("sql", "explain", json!({ "sql": "explain analyze delete from t" }), &read_only),
-        ("sql", "query", json!({ "query": "with d as (delete from t returning 1) select * from d" }), &Value::Null),
+        (
+            "sql",
+            "query",
+            json!({ "query": "with d as (delete from t returning 1) select * from d" }),
+            &Value::Null,
+        ),
         ("sql", "query", json!({ "query": "select wipe()" }), &Value::Null),
         ("sql", "query", json!({ "query": "select * into copy from t" }), &Value::Null),
         ("sql", "run", json!({ "query": "do $$ begin delete from t; end $$" }), &Value::Null),

@@ -40,7 +40,10 @@ impl tools::Connection for Connection<'_> {
             Target::Url { url, .. } if !is_loopback(url) => return None,
             Target::Url { .. } => Vec::new(),
             Target::Program(argv) => {
-                let value = |word: &std::ffi::OsString| match word.to_str().and_then(|word| word.strip_prefix("--")?.split_once('=')) {
+                let value = |word: &std::ffi::OsString| match word
+                    .to_str()
+                    .and_then(|word| word.strip_prefix("--")?.split_once('='))
+                {
                     Some((_, value)) => cwd.join(value),
                     None => cwd.join(word),
                 };
@@ -57,6 +60,8 @@ impl tools::Connection for Connection<'_> {
 
 fn is_loopback(url: &str) -> bool {
     let host = url.split_once("://").map_or("", |(_, rest)| rest);
-    let is_host = |name: &&str| host.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '/']));
+    let is_host = |name: &&str| {
+        host.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '/']))
+    };
     ["localhost", "127.0.0.1", "[::1]"].iter().any(is_host)
 }

@@ -43,11 +43,21 @@ struct Open {
 impl Recorder {
     pub fn new(env: Environment, options: Options, tell: fn(&str)) -> Self {
         // Before any traffic, since hooks take a live line to mean that the wrapper does the recording.
-        let listener = Engine::open(env.clone()).and_then(|engine| engine.listen(Some(&options.name), &options.cwd));
-        let listener = listener.inspect_err(|cause| tell(&format!("undos cannot reach this server: {cause}"))).ok();
+        let listener =
+            Engine::open(env.clone()).and_then(|engine| engine.listen(Some(&options.name), &options.cwd));
+        let listener =
+            listener.inspect_err(|cause| tell(&format!("undos cannot reach this server: {cause}"))).ok();
         let rules = Rulebook::new(options.rules.clone());
         rules.current(&env, tell);
-        Self(Arc::new(Shared { env, options, rules, since: SystemTime::now(), listener, retries: Mutex::default(), tell }))
+        Self(Arc::new(Shared {
+            env,
+            options,
+            rules,
+            since: SystemTime::now(),
+            listener,
+            retries: Mutex::default(),
+            tell,
+        }))
     }
 
     pub fn close(&self) {
@@ -79,8 +89,13 @@ impl Observer for Recorder {
         let retried = shared.retries.lock().remove(&text);
         let key = given.map(Into::into).or(retried).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let mut origin = None;
-        shared.report(Engine::open(shared.env.clone()).and_then(|engine| {
-            let folder = server.roots().into_iter().next().filter(|_| shared.is_homeless()).unwrap_or_else(|| shared.options.cwd.clone());
+        let begun = Engine::open(shared.env.clone()).and_then(|engine| {
+            let folder = server
+                .roots()
+                .into_iter()
+                .next()
+                .filter(|_| shared.is_homeless())
+                .unwrap_or_else(|| shared.options.cwd.clone());
             let client = Client { name: server.client_info(), folder, since: shared.since, via: "proxy" };
             let origin = origin.insert(engine.caller(given, &client)?);
             let tool = ToolUse {
@@ -91,8 +106,14 @@ impl Observer for Recorder {
                 hints: hints(call).clone(),
             };
             let rules = shared.rules.current(&shared.env, shared.tell);
-            Ok(engine.begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?.notices)
-        }));
+            Ok(engine
+                .begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?
+                .notices)
+        });
+        if let (Err(_), Some(origin)) = (&begun, &origin) {
+            backstep_engine::mark_missed(&shared.env, origin);
+        }
+        shared.report(begun);
         (Box::new(Open { shared, origin, key, text }), None)
     }
 }
@@ -102,7 +123,9 @@ impl Pending for Open {
         let Self { shared, origin: Some(origin), key, text } = *self else { return };
         let reply = match outcome {
             Outcome::Result(result) => Reply::Result(result),
-            Outcome::Error(error) => Reply::Failed(Failure::Refused(error["message"].as_str().unwrap_or_default().into())),
+            Outcome::Error(error) => {
+                Reply::Failed(Failure::Refused(error["message"].as_str().unwrap_or_default().into()))
+            }
             Outcome::Unknown => Reply::Failed(Failure::Unknown(String::new())),
             Outcome::NotSent => Reply::Failed(Failure::NotSent(String::new())),
             Outcome::InputRequired => {

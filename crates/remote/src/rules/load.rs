@@ -53,8 +53,15 @@ impl Rules {
             Some(service) => {
                 let is_named = server.to_lowercase().contains(service);
                 let is_served = |rule: &Rule| rule.tools_called().all(|tool| lists(tool).unwrap_or(is_named));
-                let mut kin = self.rules.iter().filter(|(other, of)| of == &Some(*service) && !other.inverse.is_empty());
-                if rule.inverse.is_empty() { is_named || kin.any(|(other, _)| is_served(other)) } else { is_served(rule) }
+                let mut kin = self
+                    .rules
+                    .iter()
+                    .filter(|(other, of)| of == &Some(*service) && !other.inverse.is_empty());
+                if rule.inverse.is_empty() {
+                    is_named || kin.any(|(other, _)| is_served(other))
+                } else {
+                    is_served(rule)
+                }
             }
             None => rule.server.as_ref().is_none_or(|name| same_server(name, server)),
         };
@@ -75,7 +82,11 @@ impl Rules {
             }
         }
         // Back in order of precedence.
-        let related = self.rules.iter().map(|(rule, _)| rule).filter(|rule| found[1..].iter().any(|other| std::ptr::eq(*other, *rule)));
+        let related = self
+            .rules
+            .iter()
+            .map(|(rule, _)| rule)
+            .filter(|rule| found[1..].iter().any(|other| std::ptr::eq(*other, *rule)));
         [first].into_iter().chain(related).cloned().collect()
     }
 

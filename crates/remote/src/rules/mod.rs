@@ -133,7 +133,10 @@ impl Step {
     pub fn arguments(&self, scope: &Scope) -> Result<Vec<Value>, String> {
         let one = |scope: &Scope| self.when.holds(scope).then(|| arguments(&self.args, scope));
         match &self.each {
-            Some(each) => template::items(each, scope)?.iter().filter_map(|item| one(&scope.with("item", item))).collect(),
+            Some(each) => template::items(each, scope)?
+                .iter()
+                .filter_map(|item| one(&scope.with("item", item)))
+                .collect(),
             None => one(scope).into_iter().collect(),
         }
     }
@@ -161,7 +164,9 @@ fn arguments(template: &Value, scope: &Scope) -> Result<Value, String> {
     }
 }
 
-fn one_or_more<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
+fn one_or_more<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
     match Value::deserialize(from)? {
         list @ Value::Array(_) => serde_json::from_value(list),
         one => serde_json::from_value(one).map(|one| vec![one]),

@@ -23,7 +23,8 @@ impl Condition {
         let mut names = Vec::new();
         let alternatives = self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice);
         for alternative in alternatives.iter().filter(|_| !self.0.is_null()) {
-            let clauses = alternative.as_object().ok_or(r#"a condition looks like {"args.method": "create"}"#)?;
+            let clauses =
+                alternative.as_object().ok_or(r#"a condition looks like {"args.method": "create"}"#)?;
             for (subject, expected) in clauses {
                 match Expression::parse(subject)? {
                     (expression, "") => names.extend(expression.names()),
@@ -32,10 +33,16 @@ impl Condition {
                 names.extend(super::names(expected)?);
                 for (test, operand) in expected.as_object().into_iter().flatten() {
                     match (test.as_str(), operand) {
-                        ("exists" | "empty", Value::Bool(_)) | ("in", Value::Array(_) | Value::String(_)) | ("not" | "contains", _) => {}
+                        ("exists" | "empty", Value::Bool(_))
+                        | ("in", Value::Array(_) | Value::String(_))
+                        | ("not" | "contains", _) => {}
                         ("matches", pattern) => regex(pattern).map(drop)?,
-                        _ if TESTS.contains(&test.as_str()) => return Err(format!("`{test}` cannot take {operand}")),
-                        _ => return Err(format!("there is no test `{test}`; there are {}", TESTS.join(", "))),
+                        _ if TESTS.contains(&test.as_str()) => {
+                            return Err(format!("`{test}` cannot take {operand}"));
+                        }
+                        _ => {
+                            return Err(format!("there is no test `{test}`; there are {}", TESTS.join(", ")));
+                        }
                     }
                 }
             }
@@ -48,10 +55,13 @@ fn holds(condition: &Value, scope: &Scope) -> bool {
     match condition {
         Value::Array(alternatives) => alternatives.iter().any(|alternative| holds(alternative, scope)),
         Value::Object(clauses) => clauses.iter().all(|(subject, expected)| {
-            let found = Expression::parse(subject).ok().and_then(|(expression, _)| expression.evaluate(scope));
+            let found =
+                Expression::parse(subject).ok().and_then(|(expression, _)| expression.evaluate(scope));
             let Ok(Some(expected)) = &super::render(expected, scope) else { return false };
             match expected {
-                Value::Object(tests) => tests.iter().all(|(test, operand)| passes(found.as_ref(), test, operand)),
+                Value::Object(tests) => {
+                    tests.iter().all(|(test, operand)| passes(found.as_ref(), test, operand))
+                }
                 _ => found.as_ref() == Some(expected),
             }
         }),

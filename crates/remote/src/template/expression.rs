@@ -38,7 +38,10 @@ impl Expression {
             }
             filters.push((filter, argument));
         }
-        Ok((Self { text: text[..text.len() - rest.len()].trim().to_owned(), start, filters }, rest.trim_start()))
+        Ok((
+            Self { text: text[..text.len() - rest.len()].trim().to_owned(), start, filters },
+            rest.trim_start(),
+        ))
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -72,7 +75,9 @@ impl Expression {
 /// Whole numbers past 64 bits are read as floats, and one that is off by a little names another thing.
 fn is_rounded(value: &Value) -> bool {
     match value {
-        Value::Number(number) => number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 2f64.powi(63)),
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 2f64.powi(63))
+        }
         Value::Array(items) => items.iter().any(is_rounded),
         Value::Object(fields) => fields.values().any(is_rounded),
         _ => false,
@@ -82,7 +87,9 @@ fn is_rounded(value: &Value) -> bool {
 impl Operand {
     fn names(&self) -> Vec<String> {
         let Self::Path(name, segments) = self else { return Vec::new() };
-        let keys = segments.iter().filter_map(|segment| if let Segment::Key(key) = segment { Some(key) } else { None });
+        let keys = segments
+            .iter()
+            .filter_map(|segment| if let Segment::Key(key) = segment { Some(key) } else { None });
         keys.flat_map(Self::names).chain([name.clone()]).collect()
     }
 
@@ -103,7 +110,11 @@ fn follow(value: &Value, segments: &[Segment], scope: &Scope) -> Option<Value> {
         (Segment::Key(key), Value::Object(fields)) => onward(fields.get(&plain(&key.evaluate(scope)?))?),
         (Segment::Key(key), Value::Array(items)) => {
             let index: isize = plain(&key.evaluate(scope)?).parse().ok()?;
-            onward(items.get(if index < 0 { items.len().checked_add_signed(index)? } else { index as usize })?)
+            onward(items.get(if index < 0 {
+                items.len().checked_add_signed(index)?
+            } else {
+                index as usize
+            })?)
         }
         _ => None,
     }
@@ -115,7 +126,8 @@ fn eat(rest: &mut &str, wanted: char) -> bool {
 
 fn word<'a>(rest: &mut &'a str) -> &'a str {
     let text = rest.trim_start();
-    let (word, after) = text.split_at(text.find(|c: char| !c.is_alphanumeric() && !"_-$@".contains(c)).unwrap_or(text.len()));
+    let (word, after) =
+        text.split_at(text.find(|c: char| !c.is_alphanumeric() && !"_-$@".contains(c)).unwrap_or(text.len()));
     *rest = after;
     word
 }
@@ -137,7 +149,10 @@ fn operand(rest: &mut &str, depth: usize) -> Result<Operand, String> {
     }
     let name = word(rest);
     if name.is_empty() {
-        return Err(format!("expected a name such as `args.id` at `{}`", &rest[..rest.floor_char_boundary(20)]));
+        return Err(format!(
+            "expected a name such as `args.id` at `{}`",
+            &rest[..rest.floor_char_boundary(20)]
+        ));
     }
     if let Ok(literal) = serde_json::from_str(name) {
         return Ok(Operand::Literal(literal));
@@ -150,7 +165,11 @@ fn operand(rest: &mut &str, depth: usize) -> Result<Operand, String> {
                 key => segments.push(Segment::Key(Operand::Literal(key.into()))),
             }
         } else if eat(rest, '[') {
-            segments.push(if eat(rest, '*') { Segment::Every } else { Segment::Key(operand(rest, depth + 1)?) });
+            segments.push(if eat(rest, '*') {
+                Segment::Every
+            } else {
+                Segment::Key(operand(rest, depth + 1)?)
+            });
             if !eat(rest, ']') {
                 return Err(format!("a `]` is missing in `{name}…`"));
             }

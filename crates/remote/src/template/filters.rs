@@ -43,7 +43,10 @@ impl Filter {
             Some(&(_, filter, wants)) if wants == has_argument => Ok(filter),
             Some((.., true)) => Err(format!("the filter `{name}` needs an argument, as in `{name}: …`")),
             Some(_) => Err(format!("the filter `{name}` takes no argument")),
-            None => Err(format!("there is no filter `{name}`; there are {}", FILTERS.map(|(name, ..)| name).join(", "))),
+            None => Err(format!(
+                "there is no filter `{name}`; there are {}",
+                FILTERS.map(|(name, ..)| name).join(", ")
+            )),
         }
     }
 
@@ -72,18 +75,23 @@ impl Filter {
             }
             (Self::Only | Self::Without, Value::Object(mut fields)) => {
                 let others = argument?;
-                let has = |key: &str| others.get(key).is_some() || others.as_array().is_some_and(|keys| keys.contains(&key.into()));
+                let has = |key: &str| {
+                    others.get(key).is_some()
+                        || others.as_array().is_some_and(|keys| keys.contains(&key.into()))
+                };
                 fields.retain(|key, _| has(key) == (self == Self::Only));
                 fields.into()
             }
             (Self::Take, Value::Array(mut items)) => {
                 let count = argument?;
-                items.truncate(count.as_array().map(Vec::len).or(count.as_u64().map(|count| count as usize))?);
+                items
+                    .truncate(count.as_array().map(Vec::len).or(count.as_u64().map(|count| count as usize))?);
                 items.into()
             }
-            (Self::Flatten, Value::Array(items)) => {
-                items.into_iter().flat_map(|item| if let Value::Array(inner) = item { inner } else { vec![item] }).collect()
-            }
+            (Self::Flatten, Value::Array(items)) => items
+                .into_iter()
+                .flat_map(|item| if let Value::Array(inner) = item { inner } else { vec![item] })
+                .collect(),
             _ => return None,
         })
     }

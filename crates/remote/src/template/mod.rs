@@ -51,9 +51,10 @@ pub fn render(template: &Value, scope: &Scope) -> Result<Option<Value>, String> 
 pub fn items(template: &Value, scope: &Scope) -> Result<Vec<Value>, String> {
     match render(template, scope)? {
         Some(Value::Array(items)) => Ok(items),
-        Some(Value::Object(fields)) => {
-            Ok(fields.into_iter().map(|(key, value)| serde_json::json!({ "key": key, "value": value })).collect())
-        }
+        Some(Value::Object(fields)) => Ok(fields
+            .into_iter()
+            .map(|(key, value)| serde_json::json!({ "key": key, "value": value }))
+            .collect()),
         None => Ok(Vec::new()),
         Some(_) => Err(format!("{} is not a list", plain(template))),
     }
@@ -87,7 +88,9 @@ fn parts(mut text: &str) -> Result<Vec<Part<'_>>, String> {
     let mut parts = Vec::new();
     while let Some((before, inside)) = text.split_once("{{") {
         let (expression, rest) = Expression::parse(inside)?;
-        text = rest.strip_prefix("}}").ok_or_else(|| format!("`}}}}` is missing after `{}`", expression.text))?;
+        text = rest
+            .strip_prefix("}}")
+            .ok_or_else(|| format!("`}}}}` is missing after `{}`", expression.text))?;
         parts.extend((!before.is_empty()).then_some(Part::Text(before)));
         parts.push(Part::Placeholder(expression));
     }
@@ -127,7 +130,9 @@ pub fn names(template: &Value) -> Result<Vec<String>, String> {
     let mut found = Vec::new();
     match template {
         Value::String(text) => found = of_text(text)?,
-        Value::Array(items) => items.iter().try_for_each(|item| names(item).map(|more| found.extend(more)))?,
+        Value::Array(items) => {
+            items.iter().try_for_each(|item| names(item).map(|more| found.extend(more)))?
+        }
         Value::Object(fields) if ["$give", "$each", "$when"].iter().any(|key| fields.contains_key(*key)) => {
             if !fields.contains_key("$give") {
                 return Err("`$each` and `$when` need a `$give` beside them".into());
@@ -137,7 +142,11 @@ pub fn names(template: &Value) -> Result<Vec<String>, String> {
                     "$give" | "$key" => names(value)?,
                     "$when" => Condition(value.clone()).names()?,
                     "$each" | "$as" => Vec::new(),
-                    _ => return Err(format!("only $each, $as, $when and $key may stand beside $give, not `{key}`")),
+                    _ => {
+                        return Err(format!(
+                            "only $each, $as, $when and $key may stand beside $give, not `{key}`"
+                        ));
+                    }
                 });
             }
             if let Some(each) = fields.get("$each") {

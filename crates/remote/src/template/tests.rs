@@ -28,8 +28,14 @@ fn placeholders() {
         (json!("{{result.rows[*].in | flatten | take: args.tags}}"), json!([1, 2])),
         (json!({ "a": "{{args.gone | optional}}", "b": "{{args.gone | default: []}}" }), json!({ "b": [] })),
         (json!({ "{{args.tags[0]}}": { "$when": { "args.id": 1 }, "$give": 1 }, "b": 2 }), json!({ "b": 2 })),
-        (json!({ "$each": "{{result.rows}}", "$when": { "item.name": { "not": "a" } }, "$give": "{{item.in}}" }), json!([[2, 3]])),
-        (json!({ "$each": "{{args.set}}", "$as": "f", "$key": "{{f.key}}", "$give": "{{result.fields[f.key]}}" }), json!({ "x": 5 })),
+        (
+            json!({ "$each": "{{result.rows}}", "$when": { "item.name": { "not": "a" } }, "$give": "{{item.in}}" }),
+            json!([[2, 3]]),
+        ),
+        (
+            json!({ "$each": "{{args.set}}", "$as": "f", "$key": "{{f.key}}", "$give": "{{result.fields[f.key]}}" }),
+            json!({ "x": 5 }),
+        ),
     ] {
         assert_eq!(rendered(template.clone()), Ok(Some(expected)), "{template}");
     }

@@ -45,7 +45,11 @@ impl Journal {
     }
 
     pub fn waiting_errands(&self) -> Result<Vec<Errand>> {
-        self.all("SELECT errand FROM outbox WHERE state = ? ORDER BY seq", [Word(ErrandState::Waiting)], errand)
+        self.all(
+            "SELECT errand FROM outbox WHERE state = ? ORDER BY seq",
+            [Word(ErrandState::Waiting)],
+            errand,
+        )
     }
 
     pub fn announce(&self, key: &str, call: &Announcement, now: Millis) -> Result<()> {
@@ -56,7 +60,12 @@ impl Journal {
 
     pub fn announcement(&self, key: &str) -> Result<Option<Announcement>> {
         self.one("SELECT session, agent, lane, cwd FROM announcements WHERE key = ?", [key], |row| {
-            Ok(Announcement { session: row.get(0)?, agent: row.get(1)?, lane: row.get(2)?, cwd: row.get::<_, Bytes>(3)?.0 })
+            Ok(Announcement {
+                session: row.get(0)?,
+                agent: row.get(1)?,
+                lane: row.get(2)?,
+                cwd: row.get::<_, Bytes>(3)?.0,
+            })
         })
     }
 }

@@ -1,0 +1,51 @@
+//! What a plan is called, and what is said when it turns out empty.
+
+use std::path::Path;
+
+use backstep_model::ActionKind;
+
+use super::select::Chosen;
+use super::{Request, Target};
+use crate::paths::PathSet;
+use crate::{Engine, Result};
+
+impl Engine {
+    pub(super) fn summarise(&self, chosen: &[Chosen]) -> Result<String> {
+        let asked: Vec<_> =
+            chosen.iter().filter(|chosen| !chosen.taken_along).map(|chosen| &chosen.action).collect();
+        let Some(first) = asked.first() else { return Ok(String::new()) };
+        let prompt =
+            self.store.journal.run(&first.run)?.map(|run| run.prompt).filter(|prompt| !prompt.is_empty());
+        Ok(match prompt {
+            _ if asked.len() == 1 => first.summary.clone(),
+            Some(prompt) if asked.iter().all(|action| action.run == first.run) => prompt,
+            _ => crate::report::count(asked.len() as u64, "action"),
+        })
+    }
+}
+
+pub(super) fn why_nothing(
+    kind: ActionKind,
+    chosen: &[Chosen],
+    only: &PathSet,
+    request: &Request,
+    project: &Path,
+) -> String {
+    let place =
+        if request.in_session.is_some() { "this session".into() } else { project.display().to_string() };
+    match (kind, &request.target) {
+        (ActionKind::Redo, _) if chosen.is_empty() => format!("no undo in {place} is left to take back"),
+        (_, Target::Last(_)) if chosen.is_empty() => {
+            format!(
+                "no run in {place} has changes left to take back; `backstep log --all` shows every project"
+            )
+        }
+        _ if chosen.is_empty() => "it has no changes left to take back".into(),
+        _ if !only.is_empty() => {
+            "it has no changes left at those paths; `backstep log --path PATH` finds what changed one".into()
+        }
+        _ if chosen.iter().all(|chosen| chosen.action.undone_by.is_some()) => "it is already undone".into(),
+        _ if chosen.iter().all(|chosen| !chosen.action.matters()) => "it changed nothing".into(),
+        _ => "what it changed is already as it was before".into(),
+    }
+}
