@@ -81,7 +81,7 @@ impl<'a> Planner<'a> {
             None => {
                 let reason = conflict_reason(before, after, &slot.target);
                 let is_special = slot.target == Node::Special;
-                if on_conflict == OnConflict::Force && !is_special && !rebuildable {
+                if on_conflict == OnConflict::Force && may_merge && !is_special {
                     (slot.target, slot.merged) = (before.clone(), false);
                 }
                 if may_merge && is_special {
