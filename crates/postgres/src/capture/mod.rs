@@ -1,0 +1,108 @@
+//! Watching a database from the side during a call.
+//!
+//! `watch` holds a snapshot from before the call. While the call runs, `tripwire` copies any table
+//! that it is about to destroy, and `gate` learns its transaction. Then `compare` finds what
+//! changed, `authors` decides whose doing it was, and `record` puts it in the store.
+
+mod authors;
+mod compare;
+mod gate;
+mod pool;
+mod record;
+mod scan;
+mod scratch;
+mod sentry;
+mod state;
+mod tripwire;
+mod watch;
+mod window;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use backstep_model::Gap;
+
+use self::pool::Pool;
+pub use self::window::Window;
+use crate::{Address, Change, Result};
+
+/// What is known about a call before it runs. The default is a shell command that could be anything.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// All the SQL that it sends, if that is known.
+    pub sql: Option<String>,
+    /// The server runs whatever text it is given as one simple query, returns the same with a `DO`
+    /// block in front, and keeps none of it in a migration history.
+    pub gate: bool,
+    /// Copies the whole database first, and holds no connection during the call.
+    pub may_drop_database: bool,
+    /// It looks like database work, so it claims what changes over a simultaneous call that does
+    /// not. Giving `sql` implies this.
+    pub is_database_work: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most row data, uncompressed, that one call may save.
+    pub bytes: u64,
+    /// How long, in all, the call and the application may wait while tables are copied.
+    pub stall: Duration,
+    /// How long a snapshot is held, since it keeps vacuum from removing dead rows.
+    pub window: Duration,
+    /// The time allowed for copying before the call, and again for comparing after it.
+    pub work: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let seconds = Duration::from_secs;
+        Self { bytes: 8 << 30, stall: seconds(10), window: seconds(15 * 60), work: seconds(120) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Captured {
+    /// Oldest first. Their blobs are committed to the content store.
+    pub changes: Vec<Change>,
+    pub gaps: Vec<Gap>,
+}
+
+/// One for each database. It keeps connections and the catalog model between calls.
+pub struct Watcher {
+    pool: Arc<Pool>,
+}
+
+impl Watcher {
+    /// Connects only when needed. Rows wait in unnamed files in `scratch`, which should be on a disk.
+    pub fn new(address: Address, scratch: PathBuf) -> Self {
+        Self { pool: Pool::new(address, scratch) }
+    }
+
+    /// Starts watching. It never fails: what goes wrong becomes a gap when the window is finished.
+    pub fn begin(&self, call: Call, limits: Limits) -> Window {
+        Window::open(&self.pool, call, limits)
+    }
+
+    /// Connects and reads the catalog, so that the first call need not. Gives what could not be
+    /// watched, or why nothing can be.
+    pub fn check(&self) -> Result<Vec<Gap>> {
+        let watch = watch::Watch::open(&self.pool, &Limits::default())?;
+        let tables = watch.start.state.catalog.tables();
+        let hidden = tables.values().filter(|table| table.facts.is_writable && !table.facts.is_readable);
+        let gaps = hidden.map(|table| Gap::new(format!("{}: {}", table.name, compare::HIDDEN))).collect();
+        drop(tables);
+        watch.end(&self.pool);
+        Ok(gaps)
+    }
+
+    /// Uses these credentials for connections opened from now on.
+    pub fn renew(&self, address: Address) {
+        self.pool.renew(address);
+    }
+
+    /// Closes every connection. Open windows keep what they have seen so far, and report the rest as a gap.
+    pub fn release(&self) {
+        self.pool.release();
+    }
+}

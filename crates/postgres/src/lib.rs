@@ -1,0 +1,22 @@
+//! Undo for Postgres, with nothing installed in the database.
+//!
+//! A [`Watcher`] opens a [`Window`] around each call and turns what it saw into [`Change`]s.
+//! [`plan`] and [`apply`] take changes back. `docs/postgres.md` explains the method.
+//!
+//! Every function blocks. From async code, call them on a thread that may block.
+
+mod address;
+mod capture;
+mod catalog;
+mod change;
+mod connection;
+mod error;
+mod quote;
+pub mod sql;
+mod undo;
+
+pub use address::{Address, Identity};
+pub use capture::{Call, Captured, Limits, Watcher, Window};
+pub use change::{Cell, Change, Counts, Description, Doubt, ObjectNews, RowNews, TableNews};
+pub use error::{ConnectFailure, Error, Result};
+pub use undo::{Applied, Conflict, Outcome, Plan, Request, Transaction, apply, outcome, plan};

@@ -1,0 +1,67 @@
+//! Putting text into statements that take no parameters. Names read from the catalog arrive quoted.
+
+pub fn identifier(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Reads the same whatever `standard_conforming_strings` is.
+pub fn literal(text: &str) -> String {
+    let quoted = text.replace('\'', "''");
+    if quoted.contains('\\') { format!("E'{}'", quoted.replace('\\', "\\\\")) } else { format!("'{quoted}'") }
+}
+
+pub fn nullable(text: Option<&str>) -> String {
+    text.map_or_else(|| "NULL".into(), literal)
+}
+
+pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    join(items, ", ")
+}
+
+pub fn join(items: impl IntoIterator<Item = impl ToString>, between: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
+}
+
+/// The parts of a dotted name as Postgres reads it: quotes removed, the rest in lower case.
+pub fn parts(name: &str) -> Vec<String> {
+    let (mut parts, mut part, mut is_quoted) = (Vec::new(), String::new(), false);
+    let mut characters = name.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '"' if is_quoted && characters.next_if_eq(&'"').is_some() => part.push('"'),
+            '"' => is_quoted = !is_quoted,
+            '.' if !is_quoted => parts.push(std::mem::take(&mut part)),
+            _ if is_quoted => part.push(character),
+            _ => part.push(character.to_ascii_lowercase()),
+        }
+    }
+    parts.push(part);
+    parts
+}
+
+/// Whether `given`, with or without its schema or its quotes, names the table `qualified`.
+pub fn names(given: &str, qualified: &str) -> bool {
+    let whole = parts(qualified);
+    whole.ends_with(&parts(given))
+        || whole.last().is_some_and(|last| last == given)
+        || whole.join(".") == given
+}
+
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_is_named_with_or_without_schema_and_quotes() {
+        for given in ["User", "\"User\"", "public.User", "PUBLIC.\"User\""] {
+            assert!(names(given, "public.\"User\""), "{given}");
+        }
+        assert!(!names("user", "public.\"User\""));
+        assert!(!names("other.t", "public.t"));
+        assert_eq!(parts(r#""a.""b".C"#), ["a.\"b", "c"]);
+    }
+}
