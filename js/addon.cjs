@@ -43,7 +43,7 @@ function callOf(given = {}, args) {
   const { cwd = '.', env = process.env, ...options } = given
   if (typeof cwd !== 'string') throw new BackstepError('usage', 'options.cwd: expected a string')
   if (!isObject(env)) throw new BackstepError('usage', 'options.env: expected an object')
-  return { cwd: absolute(cwd), env, options, arguments: args ?? null }
+  return { cwd: absolute(cwd), executable: nativePath('backstep'), env, options, arguments: args ?? null }
 }
 
 /** @param {unknown} value */

@@ -44,6 +44,7 @@ export type ErrorCode =
   | 'cannot_run'
   | 'store'
   | 'git'
+  | 'database'
   | 'not_built'
   | 'internal'
 
@@ -156,7 +157,7 @@ export interface Executed extends Recorded {
 }
 
 export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore'
-export type Thing = 'file' | 'folder' | 'link' | 'git' | 'call'
+export type Thing = 'file' | 'folder' | 'link' | 'git' | 'database' | 'call'
 export type Happened = 'added' | 'changed' | 'deleted'
 
 export interface Action {
@@ -179,7 +180,7 @@ export interface Action {
   /** For an MCP call, what decided how it is saved. */
   basis?: string
   undone_by: string | null
-  counts: { added: number; changed: number; deleted: number; git: number; calls: number; uncertain: number }
+  counts: { added: number; changed: number; deleted: number; git: number; rows: number; objects: number; calls: number; uncertain: number }
   gaps: Gap[]
   /** Left out of the log unless asked for. */
   effects?: Effect[]
@@ -243,6 +244,8 @@ export interface Plan {
   runs: Run[]
   /** Newest first. */
   actions: PlannedAction[]
+  /** `values` are a few rows of each table: `-` as they are, `+` as they will be. */
+  databases: { database: string; summary: string[]; sql: string[]; values: string[] }[]
   changes: PlannedChange[]
   /** What happens in repositories, in words. */
   git: string[]

@@ -17,6 +17,10 @@ const STORE_FILES: &[&str] = &[
     "migrate.lock",
     "observe.lock",
     "outbox.lock",
+    "connections.json",
+    "connections.lock",
+    "keeper.lock",
+    "keeper.sock",
     "config.toml",
     "install-id",
 ];

@@ -11,12 +11,17 @@ pub struct Environment {
     pub home: PathBuf,
     /// `BACKSTEP_HOME`, or `~/.backstep`.
     pub store: PathBuf,
+    /// Backstep's own, with which the keeper is started.
+    pub executable: Option<PathBuf>,
     pub vars: BTreeMap<OsString, OsString>,
 }
 
 impl Environment {
     pub fn from_process() -> Result<Self> {
-        Self::from_vars(std::env::vars_os().collect())
+        Ok(Self {
+            executable: std::env::current_exe().ok(),
+            ..Self::from_vars(std::env::vars_os().collect())?
+        })
     }
 
     pub fn from_vars(vars: BTreeMap<OsString, OsString>) -> Result<Self> {
@@ -36,7 +41,7 @@ impl Environment {
                 store.display()
             )));
         }
-        Ok(Self { home, store, vars })
+        Ok(Self { home, store, executable: None, vars })
     }
 
     /// The variable's value, unless it is unset or empty.

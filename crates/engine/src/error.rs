@@ -6,6 +6,8 @@ pub enum Error {
     Store(#[from] backstep_store::Error),
     #[error(transparent)]
     Git(#[from] backstep_git::Error),
+    #[error(transparent)]
+    Postgres(#[from] backstep_postgres::Error),
     #[error("nothing in the history has the id {0:?}; `backstep log --all` lists the ids")]
     UnknownId(String),
     #[error(

@@ -4,9 +4,11 @@
 //! knows the process's environment only through [`Environment`].
 
 mod capture;
+pub mod databases;
 mod environment;
 mod error;
 mod history;
+mod keeper;
 mod paths;
 mod progress;
 mod project;
@@ -24,6 +26,7 @@ pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
 pub use self::history::{Comparison, DiffQuery, LogQuery};
+pub use self::keeper::run as run_keeper;
 pub use self::progress::{Progress, Silent, Status};
 pub use self::settings::Settings;
 pub use self::undo::{Request, Target};

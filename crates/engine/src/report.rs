@@ -51,6 +51,7 @@ pub enum Thing {
     Folder,
     Link,
     Git,
+    Database,
     /// A call to an MCP server.
     Call,
 }
@@ -150,6 +151,7 @@ pub struct PlanReport {
     pub runs: Vec<RunReport>,
     /// Newest first.
     pub actions: Vec<PlannedAction>,
+    pub databases: Vec<PlannedDatabase>,
     pub changes: Vec<PlannedChange>,
     pub git: Vec<String>,
     /// Calls to MCP servers, in order.
@@ -171,6 +173,16 @@ pub struct PlannedAction {
     pub summary: String,
     /// Not asked for, but built on something that was.
     pub taken_along: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PlannedDatabase {
+    pub database: String,
+    pub summary: Vec<String>,
+    /// Schema statements as they are run, and row statements in outline.
+    pub sql: Vec<String>,
+    /// A few rows of each table: `-` as they are, `+` as they will be.
+    pub values: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -20,6 +20,10 @@ pub struct Settings {
     pub rebuildable_seconds: f64,
     pub call_seconds: f64,
     pub run_gap_seconds: f64,
+    pub watch_remote_databases: bool,
+    pub database_stall_seconds: f64,
+    pub database_window_seconds: f64,
+    pub database_max_mb: u32,
     pub min_free_mb: u32,
     pub rebuildable: Vec<String>,
 }
@@ -32,6 +36,13 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("rebuildable_seconds", "The part of a hook's time that rebuildable folders may use"),
     ("call_seconds", "The most that one of Backstep's own calls to an MCP server may take"),
     ("run_gap_seconds", "For an MCP client without hooks, the pause between writes that starts a new run"),
+    (
+        "watch_remote_databases",
+        "Watch a database on another machine during every command, not just database work",
+    ),
+    ("database_stall_seconds", "The most that a call and the application may wait while tables are copied"),
+    ("database_window_seconds", "The longest that a database is watched for one call"),
+    ("database_max_mb", "The most row data that one call may save"),
     ("min_free_mb", "Stop saving when the disk has less than this free"),
     ("rebuildable", "Folders that are saved last, where git ignores them"),
 ];
@@ -51,6 +62,10 @@ impl Default for Settings {
             rebuildable_seconds: 2.0,
             call_seconds: 30.0,
             run_gap_seconds: 60.0,
+            watch_remote_databases: false,
+            database_stall_seconds: 10.0,
+            database_window_seconds: 900.0,
+            database_max_mb: 8192,
             min_free_mb: 1024,
             rebuildable: REBUILDABLE.split_whitespace().map(Into::into).collect(),
         }
@@ -73,6 +88,15 @@ impl Settings {
         let (entries, problems) = list(env);
         let table: Table = entries.into_iter().map(|entry| (entry.key.to_owned(), entry.value)).collect();
         (table.try_into().unwrap_or_default(), problems)
+    }
+
+    pub(crate) fn database_limits(&self) -> crate::keeper::Limits {
+        crate::keeper::Limits {
+            bytes: u64::from(self.database_max_mb) << 20,
+            stall_seconds: self.database_stall_seconds,
+            window_seconds: self.database_window_seconds,
+            work_seconds: self.destructive_seconds,
+        }
     }
 
     pub(crate) fn times(&self) -> [Duration; 3] {
@@ -159,12 +183,17 @@ fn spellings(document: &DocumentMut, key: &str) -> Vec<String> {
     document.iter().map(|(spelling, _)| spelling).filter(same).map(Into::into).collect()
 }
 
+/// A setting has the type of its default. Every fraction is a number of seconds.
+fn default_of(key: &str) -> Option<Value> {
+    Table::try_from(Settings::default()).ok()?.remove(key)
+}
+
 fn parse(key: &str, text: &str) -> Result<Value> {
     let text = text.trim();
-    match (key, text.to_lowercase().as_str()) {
-        ("paused" | "confirm_undo", "1" | "true" | "yes" | "on") => Ok(true.into()),
-        ("paused" | "confirm_undo", "0" | "false" | "no" | "off") => Ok(false.into()),
-        ("rebuildable", _) if !text.starts_with('[') => {
+    match (default_of(key), text.to_lowercase().as_str()) {
+        (Some(Value::Boolean(_)), "1" | "true" | "yes" | "on") => Ok(true.into()),
+        (Some(Value::Boolean(_)), "0" | "false" | "no" | "off") => Ok(false.into()),
+        (Some(Value::Array(_)), _) if !text.starts_with('[') => {
             Ok(text.split(',').map(str::trim).filter(|name| !name.is_empty()).collect::<Vec<_>>().into())
         }
         _ => text.parse().map_err(|_| wrong_value(key)),
@@ -174,23 +203,19 @@ fn parse(key: &str, text: &str) -> Result<Value> {
 fn check(key: &str, value: &Value) -> Result<()> {
     let table = Table::from_iter([(key.to_owned(), value.clone())]);
     let settings: Settings = table.try_into().map_err(|_| wrong_value(key))?;
-    let times = [
-        settings.hook_seconds,
-        settings.destructive_seconds,
-        settings.rebuildable_seconds,
-        settings.call_seconds,
-        settings.run_gap_seconds,
-    ];
-    if times.iter().all(|time| (0.0..=MAX_SECONDS).contains(time)) { Ok(()) } else { Err(wrong_value(key)) }
+    match Table::try_from(settings).ok().and_then(|table| table.get(key)?.as_float()) {
+        Some(seconds) if !(0.0..=MAX_SECONDS).contains(&seconds) => Err(wrong_value(key)),
+        _ => Ok(()),
+    }
 }
 
 fn wrong_value(key: &str) -> Error {
-    Error::Usage(match key {
-        "paused" | "confirm_undo" => format!("{key} must be true or false, without quotes"),
-        "rebuildable" => {
-            format!("{key} must be a list of folder names, such as [\"node_modules\", \"target\"]")
+    Error::Usage(match default_of(key) {
+        Some(Value::Boolean(_)) => format!("{key} must be true or false, without quotes"),
+        Some(Value::Array(_)) => {
+            format!("{key} must be a list of names, such as [\"node_modules\", \"target\"]")
         }
-        "min_free_mb" => format!("{key} must be a whole number, without quotes"),
+        Some(Value::Integer(_)) => format!("{key} must be a whole number, without quotes"),
         _ => format!("{key} must be a number from 0 to {MAX_SECONDS}, without quotes"),
     })
 }

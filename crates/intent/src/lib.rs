@@ -1,5 +1,6 @@
 //! What a command, SQL or a tool call may touch, and what in a text must not be kept. No I/O happens here.
 
+pub mod database;
 pub mod mcp;
 pub mod secrets;
 pub mod shell;

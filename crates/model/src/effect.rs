@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::database::DatabaseChange;
 use crate::git::RepoChange;
 use crate::remote::RemoteChange;
 use crate::{Id, Node, RawPath};
@@ -23,6 +24,7 @@ pub struct Effect {
 pub enum What {
     File(Change),
     Git(RepoChange),
+    Database(DatabaseChange),
     Remote(RemoteChange),
 }
 
@@ -32,6 +34,7 @@ impl What {
         match self {
             Self::File(change) => &change.path,
             Self::Git(change) => &change.dir,
+            Self::Database(change) => &change.address,
             Self::Remote(change) => &change.address,
         }
     }
@@ -76,6 +79,7 @@ pub enum Doubt {
     NotScanned,
     /// A remote call failed or was cut off, and no read shows whether it took effect.
     MayNotHaveRun,
+    OtherWriters,
 }
 
 impl std::fmt::Display for Doubt {
@@ -85,6 +89,7 @@ impl std::fmt::Display for Doubt {
             Self::OtherSession => "changed during another session's call",
             Self::LongWait => "changed while the call was waiting or already over",
             Self::NotScanned => "may have changed before the call",
+            Self::OtherWriters => "changed while other clients were using the database",
             Self::MayNotHaveRun => "the call did not end well, and may have changed nothing",
         })
     }
@@ -98,6 +103,9 @@ pub struct Tally {
     pub changed: u64,
     pub deleted: u64,
     pub git: u64,
+    /// A database's rows, and the objects of its schema.
+    pub rows: u64,
+    pub objects: u64,
     /// Calls to MCP servers that can be taken back.
     pub calls: u64,
     /// Changes whose author is in doubt. They are in none of the other counts.
@@ -116,6 +124,8 @@ impl AddAssign for Tally {
         self.changed += other.changed;
         self.deleted += other.deleted;
         self.git += other.git;
+        self.rows += other.rows;
+        self.objects += other.objects;
         self.calls += other.calls;
         self.uncertain += other.uncertain;
     }

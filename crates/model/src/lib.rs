@@ -4,6 +4,7 @@
 //! format (see `docs/store-format.md`).
 
 mod action;
+pub mod database;
 mod effect;
 pub mod git;
 mod hash;

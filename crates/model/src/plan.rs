@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::database::DatabaseStep;
 use crate::git::GitStep;
 use crate::remote::RemoteStep;
 use crate::{Node, RawPath};
@@ -10,6 +11,7 @@ use crate::{Node, RawPath};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Steps {
+    pub databases: Vec<DatabaseStep>,
     /// Sorted by path.
     pub files: Vec<FileStep>,
     pub git: Vec<GitStep>,
@@ -18,7 +20,7 @@ pub struct Steps {
 
 impl Steps {
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.git.is_empty() && self.remote.is_empty()
+        self.databases.is_empty() && self.files.is_empty() && self.git.is_empty() && self.remote.is_empty()
     }
 }
 
@@ -53,7 +55,8 @@ pub struct Conflict {
     pub reason: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum OnConflict {
     /// Change nothing at all.
     #[default]

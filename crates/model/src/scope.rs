@@ -26,6 +26,10 @@ pub struct Watch {
     pub lane: Option<String>,
     /// The client's name for the background job.
     pub task: Option<String>,
+    /// The keeper is watching databases for it.
+    pub databases: bool,
+    /// It looks like database work, so that goes on if it moves to the background.
+    pub is_database_work: bool,
     /// For an MCP call, what waits in the content store for its result.
     pub awaited: Option<Hash>,
 }

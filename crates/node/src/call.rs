@@ -14,6 +14,7 @@ pub const VIA: &str = "api";
 #[derive(Deserialize)]
 pub struct Call<Options, Args = ()> {
     pub cwd: PathBuf,
+    executable: PathBuf,
     /// From JS, since a worker thread's `process.env` is not the process's own.
     env: BTreeMap<String, String>,
     pub options: Options,
@@ -33,7 +34,7 @@ impl<Options, Args> Call<Options, Args> {
     /// Opened for each call, as in the command line, so that changed settings apply at once.
     pub fn engine(&self) -> Result<Engine> {
         let vars = self.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let env = Environment::from_vars(vars)?;
+        let env = Environment { executable: Some(self.executable.clone()), ..Environment::from_vars(vars)? };
         let store = env.store.display().to_string();
         Engine::open(env)
             .map_err(|cause| Failure::new(Code::Store, format!("cannot open the store in {store}: {cause}")))

@@ -21,6 +21,7 @@ pub enum Code {
     Unprotected,
     Store,
     Git,
+    Database,
     Internal,
 }
 
@@ -35,6 +36,7 @@ impl From<Error> for Failure {
         let code = match error {
             Error::Store(_) => Code::Store,
             Error::Git(_) => Code::Git,
+            Error::Postgres(_) => Code::Database,
             Error::UnknownId(_) => Code::UnknownId,
             Error::Unfinished(_) => Code::Unfinished,
             Error::Usage(_) => Code::Usage,

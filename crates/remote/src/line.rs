@@ -1,15 +1,14 @@
 //! Reaching a server through whichever process is connected to it: a wrapper, or an agent's client.
 //!
-//! Each listens on a socket in a private folder, named for what it reaches. A connection carries one
-//! call and its answer, as a line of JSON each.
+//! Each listens on a socket in a private folder, named for what it reaches.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::io;
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use backstep_model::{Hash, name_bytes};
+use backstep_store::socket::{self, receive, send};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -55,16 +54,6 @@ fn name_parts(server: Option<&str>, project: &Path) -> [String; 3] {
     [server, short(name_bytes(project.as_os_str())), std::os::unix::process::parent_id().to_string()]
 }
 
-/// A socket's path may have about 100 bytes, so on Linux it goes through the folder's descriptor.
-fn at<T>(dir: &Path, name: &str, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
-    if cfg!(target_os = "linux") {
-        let folder = File::open(dir)?;
-        open(format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&folder)).into())
-    } else {
-        open(dir.join(name))
-    }
-}
-
 impl Switchboard {
     /// `dir` must be closed to other users.
     pub fn new(dir: PathBuf) -> Self {
@@ -74,11 +63,7 @@ impl Switchboard {
     /// Offers a line to the server of that name, or without one, to all of a client's servers.
     pub fn listen(&self, server: Option<&str>, project: &Path) -> io::Result<Listener> {
         let name = format!("{}-{}", name_parts(server, project).join("-"), std::process::id());
-        let path = self.dir.join(&name);
-        let _ = std::fs::remove_file(&path);
-        let socket = at(&self.dir, &name, UnixListener::bind)?;
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-        Ok(Listener { socket, path })
+        Ok(Listener { socket: socket::listen(&self.dir, &name)?, path: self.dir.join(name) })
     }
 
     /// A live wrapper of that name. Those of this process's own client come first, then the project's.
@@ -109,7 +94,7 @@ impl Switchboard {
     }
 
     fn is_live(&self, socket: &str) -> bool {
-        let connected = at(&self.dir, socket, UnixStream::connect);
+        let connected = socket::connect(&self.dir, socket);
         let owner =
             socket.rsplit('-').next().and_then(|pid| rustix::process::Pid::from_raw(pid.parse().ok()?));
         // Its process was killed. One that lives may be between making the socket and listening on it.
@@ -123,7 +108,7 @@ impl Switchboard {
 impl Server for Line {
     fn call(&self, call: &Call) -> Result<Value, Failure> {
         let request = Request { server: self.server.clone(), call: call.clone(), timeout: self.timeout };
-        let stream = at(&self.dir, &self.socket, UnixStream::connect)
+        let stream = socket::connect(&self.dir, &self.socket)
             .and_then(|stream| {
                 // The other end keeps the time. This only guards against its being stopped.
                 let limit = Some(self.timeout + Duration::from_secs(5));
@@ -162,14 +147,4 @@ impl Drop for Listener {
     fn drop(&mut self) {
         self.close();
     }
-}
-
-fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
-    stream.write_all(&[serde_json::to_vec(message)?, b"\n".to_vec()].concat())
-}
-
-fn receive<T: serde::de::DeserializeOwned>(stream: &UnixStream) -> io::Result<T> {
-    let mut line = String::new();
-    BufReader::new(stream).read_line(&mut line)?;
-    Ok(serde_json::from_str(&line)?)
 }

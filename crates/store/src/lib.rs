@@ -9,6 +9,7 @@ mod error;
 mod journal;
 mod lock;
 pub mod private;
+pub mod socket;
 pub mod tree;
 
 use std::path::{Path, PathBuf};

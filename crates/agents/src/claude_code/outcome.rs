@@ -11,6 +11,7 @@ pub struct Outcome {
     runs: Vec<IgnoredAny>,
     changes: Vec<IgnoredAny>,
     git: Vec<IgnoredAny>,
+    databases: Vec<IgnoredAny>,
     calls: Vec<IgnoredAny>,
     failures: Vec<IgnoredAny>,
 }
@@ -21,7 +22,8 @@ impl Outcome {
             "redo" => ("Redid", "/backstep redo", "/backstep undo"),
             _ => ("Undid", "/backstep undo", "/backstep redo"),
         };
-        let wrote_nothing = self.changes.is_empty() && self.git.is_empty() && self.calls.is_empty();
+        let wrote_nothing =
+            [&self.databases, &self.changes, &self.git, &self.calls].iter().all(|list| list.is_empty());
         match self.outcome.as_str() {
             "done" => format!("{did} this. {back} takes it back."),
             // `/clear` and a restart each begin a new session.
@@ -55,7 +57,7 @@ mod tests {
         ] {
             let report = json!({
                 "operation": "undo", "outcome": outcome, "runs": [1],
-                "changes": changes, "git": [], "calls": [], "failures": failures,
+                "changes": changes, "git": [], "databases": [], "calls": [], "failures": failures,
             });
             let verdict = serde_json::from_value::<Outcome>(report).unwrap().verdict();
             assert!(verdict.starts_with(start), "{verdict}");

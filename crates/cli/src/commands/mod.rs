@@ -7,6 +7,7 @@ mod diff;
 mod doctor;
 mod exec;
 mod hook;
+mod keeper;
 mod log;
 mod redo;
 mod restore;
@@ -64,6 +65,8 @@ pub enum Command {
     Hook(hook::Args),
     #[command(hide = true)]
     Carry(carry::Args),
+    #[command(hide = true)]
+    Keeper,
 }
 
 impl Command {
@@ -79,6 +82,7 @@ impl Command {
             Self::Restore(args) => restore::run(args, context),
             Self::Exec(args) => exec::run(args, context),
             Self::Wrap(args) => wrap::run(args, context),
+            Self::Keeper => keeper::run(context),
             Self::Carry(args) => carry::run(args, context),
             Self::Claude(args) => claude::run(args, context),
             Self::Setup(args) => setup::run(args, context),

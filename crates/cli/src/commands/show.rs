@@ -1,8 +1,8 @@
 //! `backstep show`.
 
 use anstream::println;
-use backstep_engine::ActionKind;
-use backstep_engine::report::Entry;
+use backstep_engine::report::{Entry, Thing};
+use backstep_engine::{ActionKind, Comparison, DiffQuery, Silent};
 
 use crate::{Context, Exit, output};
 
@@ -13,7 +13,8 @@ pub struct Args {
 }
 
 pub fn run(Args { id }: Args, context: &Context) -> anyhow::Result<Exit> {
-    let entry = context.engine()?.show(&id)?;
+    let engine = context.engine()?;
+    let entry = engine.show(&id)?;
     if context.json {
         output::json(&entry)?;
         return Ok(Exit::Done);
@@ -24,6 +25,17 @@ pub fn run(Args { id }: Args, context: &Context) -> anyhow::Result<Exit> {
     };
     for action in actions {
         println!("{}\n", output::history::in_full(action));
+        if action.effects.iter().flatten().any(|effect| effect.kind == Thing::Database) {
+            let query = DiffQuery {
+                comparison: Comparison::Of(action.id.clone()),
+                cwd: context.cwd()?,
+                ..Default::default()
+            };
+            let diffs = engine.diff(&query, &Silent)?;
+            for diff in diffs.iter().filter(|diff| diff.kind == Thing::Database) {
+                println!("{}\n", output::diff::render(diff, &action.project));
+            }
+        }
     }
     if actions.is_empty() {
         println!("This run made no call that could change anything.");

@@ -25,7 +25,7 @@ pub struct Args {
     /// A whole session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only this path; may be given more than once
+    /// Only this path or table; may be given more than once
     #[arg(long, value_name = "PATH")]
     only: Vec<PathBuf>,
     /// Merge around later actions that built on it, instead of taking them along

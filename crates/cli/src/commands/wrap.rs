@@ -16,6 +16,9 @@ pub struct Args {
     /// A file of undo rules; may be given more than once
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
+    /// The Postgres database behind the server; ${VAR} is filled in
+    #[arg(long, value_name = "URL")]
+    pg: Option<String>,
     /// A server that speaks Streamable HTTP, or the older SSE transport
     #[arg(long)]
     url: Option<String>,
@@ -32,6 +35,6 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         Some(url) => Target::Url { url, headers: args.header },
         None => Target::Program(args.server),
     };
-    let options = Options { name: args.name, rules: args.rules, target, cwd: context.cwd()? };
+    let options = Options { name: args.name, rules: args.rules, pg: args.pg, target, cwd: context.cwd()? };
     proxy::wrap(context.env.clone(), options, output::warn).map(Exit::Code)
 }

@@ -23,6 +23,19 @@ pub fn render(plan: &PlanReport, on_conflict: OnConflict, limit: usize) -> Strin
     }
     let mut out = Vec::new();
     heading(&mut out, plan, limit);
+    for database in &plan.databases {
+        out.push(format!("  {} {}", label(ID, "in"), safe(&database.database)));
+        push_some(&mut out, database.summary.iter().map(|line| safe(line)), limit, "           ");
+        let values = database
+            .values
+            .iter()
+            .map(|line| paint(DIM, if limit == usize::MAX { safe(line) } else { brief(line) }));
+        push_some(&mut out, values, limit.div_ceil(8), "           ");
+        if limit == usize::MAX {
+            let sql = database.sql.iter().flat_map(|sql| sql.lines()).map(|line| paint(DIM, safe(line)));
+            push_some(&mut out, sql, limit, "           ");
+        }
+    }
     push_some(
         &mut out,
         folded(&plan.changes).into_iter().map(|(change, files)| change_line(change, files, &plan.project)),

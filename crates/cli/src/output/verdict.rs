@@ -15,8 +15,10 @@ pub fn render(plan: &PlanReport) -> Option<String> {
     };
     let failed: HashSet<_> = plan.failures.iter().map(|failure| &failure.path).collect();
     let any_call = plan.calls.iter().any(|call| !failed.contains(&format!("mcp:{}", call.server)));
-    let wrote_nothing =
-        plan.git.is_empty() && !any_call && plan.changes.iter().all(|change| failed.contains(&change.path));
+    let wrote_nothing = plan.databases.is_empty()
+        && plan.git.is_empty()
+        && !any_call
+        && plan.changes.iter().all(|change| failed.contains(&change.path));
     let nothing = paint(CAUTION.bold(), "Nothing was brought back.");
     let in_part = format!("{} {back}", paint(CAUTION.bold(), "Done in part."));
     Some(match plan.outcome {

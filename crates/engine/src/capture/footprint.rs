@@ -12,6 +12,8 @@ use backstep_model::{Claim, Gap, Watch};
 
 use super::disk_world::DiskWorld;
 use super::{Call, Work, consent};
+use crate::databases::DatabaseWatch;
+use crate::keeper::Watched;
 use crate::paths::{self, PathSet};
 use crate::{Engine, now};
 
@@ -28,6 +30,7 @@ pub struct Footprint {
     pub also: Vec<PathBuf>,
     /// Claims that the call is known to destroy.
     pub doomed: Vec<PathBuf>,
+    pub databases: Vec<Watched>,
     pub gaps: Vec<Gap>,
     pub ask: Option<String>,
     /// What is wrong with the user's own list of commands.
@@ -109,6 +112,15 @@ impl Engine {
             Work::Shell { command, .. } if reading.programs.is_empty() => consent::needed_by_text(command),
             _ => consent::needed(&reading.programs),
         };
+        let DatabaseWatch { watched, gaps } = match &call.work {
+            Work::Tool(work) => work.databases.clone(),
+            Work::Paths(_) => DatabaseWatch::default(),
+            _ => self.databases_for_command(&footprint.summary, &reading, (cwd, project), &world),
+        };
+        footprint.watch.databases = !watched.is_empty();
+        footprint.watch.is_database_work = watched.iter().any(|one| one.is_database_work);
+        footprint.databases = watched;
+        footprint.gaps.extend(gaps);
         if !footprint.watch.exact {
             self.add_roots(&mut footprint, project, cwd, &reading.workdirs);
         }

@@ -21,6 +21,9 @@ impl Engine {
             _ if what.is_quiet() => {}
             _ if doubt.is_some() => action.tally.uncertain += 1,
             What::Git(_) => action.tally.git += 1,
+            What::Database(change) => {
+                action.tally += Tally { rows: change.rows, objects: change.objects, ..Tally::default() };
+            }
             What::Remote(_) => action.tally.calls += 1,
             What::File(change) => {
                 let mut lost = Vec::new();

@@ -83,6 +83,8 @@ pub struct Outcome {
     pub notices: Vec<String>,
     /// The call needs a person's yes, for this reason.
     pub ask: Option<String>,
+    /// To be sent in place of the call's own SQL: the same, behind the commit gate.
+    pub sql: Option<String>,
 }
 
 impl Engine {
@@ -109,10 +111,11 @@ impl Engine {
         let run = journal.current_run(&origin.session)?;
         let session_project = self.session_project(origin, run.as_ref());
         let project = self.project_within(&origin.cwd, session_project.as_deref());
-        let Some(footprint) = self.footprint(&call, &origin.cwd, &project, start) else {
+        let Some(mut footprint) = self.footprint(&call, &origin.cwd, &project, start) else {
             return Ok(Outcome::default());
         };
-        let mut outcome = Outcome { notices: footprint.problems.clone(), ask: footprint.ask.clone() };
+        let mut outcome =
+            Outcome { notices: footprint.problems.clone(), ask: footprint.ask.clone(), sql: None };
         let twin = journal.action_by_key(&origin.session, &call.key)?;
         let is_wrapped = matches!(&call.work, Work::Tool(work) if work.is_wrapped);
         let is_repeat =
@@ -160,9 +163,11 @@ impl Engine {
             Ok(action)
         })?;
         if !self.settings.paused {
+            let watched = std::mem::take(&mut footprint.databases);
             match self.save_before(&action, footprint, start, progress) {
                 Ok((saved, settled)) => {
                     action = saved;
+                    outcome.sql = self.start_watching(&mut action, watched)?;
                     outcome.notices.extend(settled.notices);
                 }
                 Err(cause) => {
@@ -205,7 +210,7 @@ impl Engine {
         self.settle(&[], Occasion::Prompt, |action| action.session == origin.session)
     }
 
-    fn session_project(&self, origin: &Origin, run: Option<&Run>) -> Option<PathBuf> {
+    pub(crate) fn session_project(&self, origin: &Origin, run: Option<&Run>) -> Option<PathBuf> {
         match &origin.root {
             Some(root) => Some(self.project_of(root)),
             None => run.map(|run| run.project.to_path_buf()),

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use backstep_model::{Action, ActionKind, Coverage, Gap, Millis, RawPath, Status};
+use backstep_model::{Action, ActionKind, Coverage, Gap, Millis, RawPath, Status, Weight};
 
 use super::footprint::Footprint;
 use super::observe::{Look, Seen};
@@ -26,6 +26,7 @@ impl Engine {
         };
         let mut over = self.calls_in(std::slice::from_ref(&new.project), superseded)?;
         over.retain(|old| old.seq < new.seq && (superseded(old) || is_overdue(old)));
+        over.iter().for_each(|old| self.stop_watching(old, is_overdue(old)));
         let mut scopes = self.scopes(&footprint.watch, &footprint.doomed);
         scopes.extend(over.iter().flat_map(|old| self.scopes(&old.watch, &[])));
         self.observe(Look { scopes, start: Some(start), occasion: Occasion::Other, progress }, |seen| {
@@ -39,6 +40,7 @@ impl Engine {
             gaps::note_before(&mut action, &seen.skipped);
             if action.basis.is_some()
                 && action.watch.claims.is_empty()
+                && !action.watch.databases
                 && action.coverage == Coverage::Partial
             {
                 action.coverage = Coverage::None;
@@ -55,6 +57,12 @@ impl Engine {
         ending: Ending,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
+        let goes_on = matches!(ending, Ending::Background { .. })
+            || ended.watch.detaches && ended.status != Status::Background && ending != Ending::Interrupted;
+        // A snapshot keeps vacuum from its work, so none is held for the life of a dev server.
+        if !goes_on || !ended.watch.is_database_work {
+            self.stop_watching(ended, false);
+        }
         let (scopes, occasion) = (self.scopes(&ended.watch, &[]), Occasion::End(&ended.id));
         self.observe(Look { scopes, start: Some(Instant::now()), occasion, progress }, |seen| {
             let Some(action) = seen.open.iter_mut().find(|action| action.id == ended.id) else {
@@ -71,12 +79,20 @@ impl Engine {
                 Ending::Failed => Status::Failed,
             };
             if status == Status::Background {
+                if ended.watch.databases && !ended.watch.is_database_work {
+                    action.add_gap(
+                        Gap::new("the database is not watched for its background job").weighing(Weight::Note),
+                    );
+                }
                 let hours = if action.watch.task.is_some() { 24 } else { 1 };
                 (action.watch.until, action.watch.pid) = (Some(now() + hours * HOUR), None);
             }
             gaps::note_after(action, &seen.skipped);
             close(action, status);
-            Ok(Outcome { notices: gaps::warning(action, &ended.gaps).into_iter().collect(), ask: None })
+            Ok(Outcome {
+                notices: gaps::warning(action, &ended.gaps).into_iter().collect(),
+                ..Outcome::default()
+            })
         })
     }
 
@@ -99,11 +115,18 @@ impl Engine {
         }
         let scopes = open.iter().flat_map(|action| self.scopes(&action.watch, &[])).collect();
         open.retain(|action| has_ended(action) || is_overdue(action));
+        for action in &open {
+            let is_unreported = action.status == Status::Running && action.watch.pid.is_none();
+            self.stop_watching(
+                action,
+                is_unreported && (is_overdue(action) || matches!(occasion, Occasion::Prompt)),
+            );
+        }
         let look = Look { scopes, start: Some(Instant::now()), occasion, progress: &Silent };
         self.observe(look, |seen| Ok(close_unreported(seen, &open)))
     }
 
-    fn calls_in(&self, projects: &[RawPath], or: impl Fn(&Action) -> bool) -> Result<Vec<Action>> {
+    pub(crate) fn calls_in(&self, projects: &[RawPath], or: impl Fn(&Action) -> bool) -> Result<Vec<Action>> {
         let projects: PathSet = projects.iter().collect();
         let mut open = self.store.journal.open_actions()?;
         open.retain(|action| {
@@ -130,7 +153,11 @@ fn close_unreported(seen: &mut Seen, over: &[Action]) -> Outcome {
 
 fn close(action: &mut Action, status: Status) {
     action.status = status;
-    if action.watch.awaited.is_some() && action.watch.claims.is_empty() {
+    if action.watch.databases && status != Status::Background {
+        action.watch.databases = false;
+        action.add_gap(Gap::new(crate::databases::LOST));
+    }
+    if action.watch.awaited.is_some() && action.watch.claims.is_empty() && action.tally.is_empty() {
         action.add_gap(Gap::new(crate::tools::UNSEEN));
         action.coverage = Coverage::None;
     }

@@ -155,10 +155,11 @@ impl Engine {
     fn render(&self, changes: Vec<What>, reveal: bool) -> Result<Vec<FileDiff>> {
         let mut net: BTreeMap<PathBuf, Change> = BTreeMap::new();
         let mut repositories: Vec<RepoChange> = Vec::new();
-        let mut calls = Vec::new();
+        let mut elsewhere = Vec::new();
         for what in changes {
             match what {
-                What::Remote(change) => calls.push(self.call_diff(&change, reveal)?),
+                What::Database(change) => elsewhere.extend(self.database_diffs(&change, reveal)?),
+                What::Remote(change) => elsewhere.push(self.call_diff(&change, reveal)?),
                 What::Git(change) => repositories.push(change),
                 What::File(change) => tree::expand(
                     &self.store.content,
@@ -204,7 +205,7 @@ impl Engine {
                 masked: false,
             }
         }));
-        diffs.extend(calls);
+        diffs.extend(elsewhere);
         Ok(diffs)
     }
 }

@@ -147,6 +147,15 @@ impl Engine {
                         uncertain,
                     });
                 }
+                What::Database(change) => {
+                    reports.extend(change.summary.into_iter().map(|line| EffectReport {
+                        path: path.clone(),
+                        kind: Thing::Database,
+                        change: Happened::Changed,
+                        detail: Some(line),
+                        uncertain: uncertain.clone(),
+                    }))
+                }
                 What::Remote(change) => reports.push(EffectReport {
                     path,
                     kind: Thing::Call,

@@ -5,6 +5,7 @@ mod compare;
 mod log;
 mod moment;
 mod patch;
+mod rows;
 mod status;
 
 pub use self::compare::{Comparison, DiffQuery};

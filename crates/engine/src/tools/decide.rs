@@ -1,14 +1,18 @@
 //! What to save for a tool call. A rule comes first; then the guess, whose first match wins.
 
+use std::path::Path;
+
 use backstep_intent::mcp::{self, Guess};
 use backstep_model::Gap;
 use backstep_remote::{Rules, Started, Verdict};
 use serde_json::Value;
 
+use super::database::Coverage;
 use super::{Awaited, Connection, ToolUse, ToolWork, address};
 use crate::capture::stored;
 use crate::{Engine, Result};
 
+const BY_SQL: &str = "a database write, by its SQL";
 pub(super) const BY_PATHS: &str = "a file action, by its paths";
 pub(super) const UNMATCHED: &str = "a write that nothing matched";
 
@@ -24,6 +28,7 @@ impl Engine {
         &self,
         tool: &ToolUse,
         rules: &Rules,
+        project: &Path,
         connection: &dyn Connection,
     ) -> Result<Option<ToolWork>> {
         let ToolUse { server, call, hints, .. } = tool;
@@ -68,25 +73,43 @@ impl Engine {
             server: identity.as_deref(),
             is_local: folders.is_some(),
         };
-        Ok(Some(match mcp::guess(&seen) {
+        let guess = mcp::guess(&seen);
+        let sql = if let Guess::Sql(sql) = &guess { Some(sql.as_str()) } else { None };
+        let summary = sql.map_or_else(|| work("").summary, |sql| format!("{server} {sql}"));
+        let may_reach_database = sql.is_some() || matches!(guess, Guess::Write | Guess::Irreversible(_));
+        let covered = may_reach_database
+            .then(|| self.databases_for_tool(tool, sql, project, connection))
+            .transpose()?;
+        if let Some(Coverage { watch, gated, is_sure }) = covered.flatten() {
+            let reason = format!(
+                "{name} changed nothing in the connected database, and what it may have changed elsewhere cannot be undone"
+            );
+            let guessed = Awaited::Guess(Gap::at(address(server), reason));
+            let awaited = (!is_sure || sql.is_none()).then(|| self.keep(&guessed)).transpose()?;
+            let basis = if sql.is_some() { BY_SQL } else { "a write by a database's server" };
+            return Ok(Some(ToolWork { summary, databases: watch, gated, awaited, ..work(basis) }));
+        }
+        Ok(Some(match guess {
             Guess::Read => return Ok(None),
             Guess::Firebase => {
                 without_undo("a Firebase tool", "changes Firebase, which Backstep does not cover yet")
             }
-            Guess::Sql(sql) => ToolWork {
-                summary: format!("{server} {sql}"),
-                ..without_undo(
-                    "a database write, by its SQL",
-                    "writes to a database, which Backstep does not cover yet",
-                )
-            },
+            Guess::Sql(_) => {
+                let advice = "add `--pg URL` to its `backstep wrap`, or run `backstep connect postgres`";
+                ToolWork {
+                    summary,
+                    ..without_undo(BY_SQL, &format!("writes to a database that is not connected; {advice}"))
+                }
+            }
             Guess::Irreversible(sign) => {
                 without_undo(&format!("irreversible: {sign}"), &format!("is irreversible: {sign}"))
             }
             Guess::Files { paths, destroys } => {
                 let (targets, is_sure) =
                     self.local_targets(&paths, destroys, folders.unwrap_or_default(), connection);
-                let guessed = Awaited::Files { server: server.clone(), tool: name.clone() };
+                let reason =
+                    format!("{name} changed no local file, and nothing else that it changed can be undone");
+                let guessed = Awaited::Guess(Gap::at(address(server), reason));
                 let awaited = (!is_sure).then(|| self.keep(&guessed)).transpose()?;
                 ToolWork {
                     summary: format!("{server} {}", paths.join(", ")),

@@ -1,6 +1,7 @@
 //! The life of an MCP tool call, whether a wrapper relays it or an agent's hook watches it.
 
 mod caller;
+mod database;
 mod decide;
 mod lines;
 mod local_paths;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::caller::Client;
+pub use self::database::Backend;
 pub use self::decide::is_plain_read;
 pub use self::lines::rule_files;
 use crate::capture::{Call, Ending, Origin, Outcome, Work, stored};
@@ -45,6 +47,7 @@ pub trait Connection: Server {
     fn identity(&self) -> Option<String>;
     /// The folders against which it may resolve a path. `None` if it is on another machine.
     fn folders(&self) -> Option<Vec<PathBuf>>;
+    fn backend(&self) -> Backend;
     /// A wrapper, which lives as long as the call does, and not a hook.
     fn is_wrapper(&self) -> bool;
 }
@@ -58,6 +61,9 @@ pub struct ToolWork {
     /// Why nothing can take it back.
     pub(crate) gap: Option<Gap>,
     pub(crate) awaited: Option<Hash>,
+    pub(crate) databases: crate::databases::DatabaseWatch,
+    /// The argument that holds SQL to be gated.
+    gated: Option<&'static str>,
     pub(crate) is_wrapped: bool,
 }
 
@@ -70,11 +76,8 @@ enum Awaited {
         watched: bool,
         started: Box<Started>,
     },
-    /// Its paths were taken for local ones on a guess.
-    Files {
-        server: String,
-        tool: String,
-    },
+    /// What is watched is a guess. If nothing changes there, this gap applies.
+    Guess(Gap),
 }
 
 pub(crate) fn address(server: &str) -> RawPath {
@@ -87,7 +90,7 @@ pub(crate) fn call_text(call: &ToolCall) -> String {
 }
 
 impl Engine {
-    /// Saves what the call may change. The call must wait until this returns.
+    /// Saves what the call may change. The call must wait until this returns. May give other arguments for it.
     pub fn begin_tool(
         &self,
         origin: &Origin,
@@ -95,12 +98,24 @@ impl Engine {
         rules: &Rules,
         connection: &dyn Connection,
         progress: &dyn Progress,
-    ) -> Result<Outcome> {
-        let Some(work) = self.decide(tool, rules, connection)? else { return Ok(Outcome::default()) };
+    ) -> Result<(Outcome, Option<Value>)> {
+        let started_in =
+            self.session_project(origin, self.store.journal.current_run(&origin.session)?.as_ref());
+        let project = self.project_within(&origin.cwd, started_in.as_deref());
+        let Some(work) = self.decide(tool, rules, &project, connection)? else {
+            return Ok(Default::default());
+        };
+        let gated = work.gated;
         // A client may have many calls open, so one's start does not show that another is over.
         let lane = if work.is_wrapped { Some(tool.key.clone()) } else { tool.lane.clone() };
         let call = Call { key: tool.key.clone(), lane, tool: tool.call.tool.clone(), work: Work::Tool(work) };
-        self.begin(origin, call, progress)
+        let outcome = self.begin(origin, call, progress)?;
+        let arguments = gated.zip(outcome.sql.as_deref()).map(|(argument, sql)| {
+            let mut arguments = tool.call.args.clone();
+            arguments[argument] = sql.into();
+            arguments
+        });
+        Ok((outcome, arguments))
     }
 
     /// Records what the call changed. A key that was not begun is ignored.
@@ -143,11 +158,7 @@ impl Engine {
                         .map(|gap| Gap::at(address(&name), stored(&format!("{}: {gap}", begun.tool)))),
                 );
             }
-            Some(Awaited::Files { server, tool }) if failure.is_none() => {
-                let reason =
-                    format!("{tool} changed no local file, and nothing else that it changed can be undone");
-                guessed = Some(Gap::at(address(&server), reason));
-            }
+            Some(Awaited::Guess(gap)) if failure.is_none() => guessed = Some(gap),
             _ => {}
         }
         self.amend(&begun, |action| {
@@ -175,7 +186,7 @@ impl Engine {
         })?;
         Ok(Outcome {
             notices: crate::capture::warning(&action, &begun.gaps).into_iter().collect(),
-            ask: None,
+            ..Outcome::default()
         })
     }
 

@@ -9,7 +9,7 @@ use backstep_store::Announcement;
 use serde_json::Value;
 
 use super::decide::{BY_PATHS, UNMATCHED};
-use super::{Connection, Failure, Reply, Rules, Server, ToolCall, ToolUse, rule_files};
+use super::{Backend, Connection, Failure, Reply, Rules, Server, ToolCall, ToolUse, rule_files};
 use crate::{Engine, Origin, Outcome, Progress, Result, now};
 
 struct Watched {
@@ -37,6 +37,10 @@ impl Connection for Watched {
 
     fn folders(&self) -> Option<Vec<PathBuf>> {
         self.folders.clone()
+    }
+
+    fn backend(&self) -> Backend {
+        Backend::default()
     }
 
     fn is_wrapper(&self) -> bool {
@@ -100,7 +104,7 @@ impl Engine {
             }
             Ok(())
         })?;
-        Ok(Outcome { notices: self.first_warning(&action)?.into_iter().collect(), ask: None })
+        Ok(Outcome { notices: self.first_warning(&action)?.into_iter().collect(), ..Outcome::default() })
     }
 
     fn client_project(&self, origin: &Origin) -> PathBuf {

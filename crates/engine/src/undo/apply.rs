@@ -9,6 +9,7 @@ use backstep_store::{Lock, Revert};
 use serde::{Deserialize, Serialize};
 
 use super::Request;
+use super::databases::Committing;
 use super::plan::Plan;
 use crate::capture::{Look, Occasion};
 use crate::progress::Meter;
@@ -25,6 +26,9 @@ pub(super) struct Unfinished {
     /// The [`Steps`], as JSON in the content store.
     pub steps: Hash,
     pub reverts: Vec<(Id, Option<Vec<RawPath>>)>,
+    /// The addresses of the databases and tables whose transactions have committed.
+    pub done: Vec<RawPath>,
+    pub committing: Option<Committing>,
 }
 
 impl Engine {
@@ -45,7 +49,8 @@ impl Engine {
     ) -> Result<()> {
         let (journal, steps) = (&self.store.journal, self.keep(&plan.steps)?);
         let here = self.here(&request.cwd)?.project;
-        let unfinished = journal.write_durably(|| -> Result<_> {
+        plan.actions.iter().for_each(|(action, _)| self.stop_watching(action, false));
+        let mut unfinished = journal.write_durably(|| -> Result<_> {
             let mut action = self.own_action(&plan.project, plan.kind, &request.via, &plan.summary)?;
             let claim = |scope: &Scope| Claim {
                 path: scope.path.as_path().into(),
@@ -67,14 +72,21 @@ impl Engine {
             // Once a deleted project is back, the folder above no longer stands in for it.
             also.extend((!plan.project.exists() && plan.project.starts_with(&here)).then(|| here.into()));
             journal.add_action(&mut action, &also)?;
-            let unfinished = Unfinished { action: action.id, steps, reverts: plan.reverts };
+            let unfinished = Unfinished {
+                action: action.id,
+                steps,
+                reverts: plan.reverts,
+                done: Vec::new(),
+                committing: None,
+            };
             journal.set_state(UNFINISHED, Some(&unfinished))?;
             Ok(unfinished)
         })?;
         report.id = Some(unfinished.action.0.clone());
-        report.failures = self.take_file_steps(lock, &unfinished.action, &plan.steps, false, progress);
-        report.failures.extend(self.take_git_steps(lock, &plan.steps));
-        report.failures.extend(self.take_remote_steps(&unfinished.action, &plan.steps.remote)?);
+        report.failures = self.take_steps(lock, &mut unfinished, &plan.steps, false, progress)?;
+        if unfinished.done.is_empty() && !plan.steps.databases.is_empty() {
+            (report.databases, report.changes, report.git, report.calls) = Default::default();
+        }
         self.conclude(unfinished, report.failures.is_empty(), progress)?;
         self.note_waiting(report)?;
         let skipped = request.on_conflict != OnConflict::Force && !report.conflicts.is_empty();
@@ -85,6 +97,24 @@ impl Engine {
             && report.gaps.iter().all(|gap| gap.harmless);
         report.outcome = if whole { PlanOutcome::Done } else { PlanOutcome::Partial };
         Ok(())
+    }
+
+    /// If a database fails, nothing after it is tried: code must not go back without its schema.
+    pub(super) fn take_steps(
+        &self,
+        lock: &Lock,
+        unfinished: &mut Unfinished,
+        steps: &Steps,
+        resuming: bool,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Problem>> {
+        if let Some(failure) = self.take_database_steps(unfinished, &steps.databases)? {
+            return Ok(vec![failure]);
+        }
+        let mut failures = self.take_file_steps(lock, &unfinished.action, steps, resuming, progress);
+        failures.extend(self.take_git_steps(lock, steps));
+        failures.extend(self.take_remote_steps(&unfinished.action, &steps.remote)?);
+        Ok(failures)
     }
 
     /// A server may have come or gone since the plan was made.
@@ -152,7 +182,7 @@ impl Engine {
                 journal.update_action(&action)?;
             }
             for (target, paths) in unfinished.reverts {
-                let paths = if succeeded { paths } else { Some(Vec::new()) };
+                let paths = if succeeded { paths } else { Some(unfinished.done.clone()) };
                 if paths.is_none() {
                     self.mark_undone(&target, id)?;
                 }

@@ -56,6 +56,7 @@ impl Engine {
                 .filter_map(planned)
                 .collect(),
             git: plan.git_summary.clone(),
+            databases: plan.databases.clone(),
             calls: plan.calls.clone(),
             withdrawn: plan.withdrawn.clone(),
             conflicts: plan.conflicts.iter().map(Into::into).collect(),

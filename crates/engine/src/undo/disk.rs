@@ -82,7 +82,7 @@ impl Engine {
             };
             let change = match what {
                 What::File(change) => change,
-                What::Remote(_) => continue,
+                What::Database(_) | What::Remote(_) => continue,
                 What::Git(change) => {
                     add_repository(change);
                     continue;

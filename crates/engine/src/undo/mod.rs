@@ -3,6 +3,7 @@
 
 mod apply;
 mod calls;
+mod databases;
 mod describe;
 mod disk;
 mod outbox;
@@ -47,7 +48,7 @@ pub struct Request {
     pub via: String,
     /// Look only at this session's work, in whatever project.
     pub in_session: Option<String>,
-    /// Only these paths, relative to `cwd`.
+    /// Only these paths, relative to `cwd`, or tables.
     pub only: Vec<PathBuf>,
     /// Merge around the session's later actions instead of taking them along.
     pub keep_later: bool,
@@ -56,6 +57,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// What `only` means to a database.
+    fn tables(&self) -> Vec<String> {
+        self.only.iter().map(|name| name.to_string_lossy().into_owned()).collect()
+    }
+
     pub fn new(target: Target, cwd: PathBuf, via: &str) -> Self {
         Self {
             target,

@@ -11,7 +11,7 @@ use super::sift::{Wanted, sift};
 use super::wording::why_nothing;
 use super::{Request, Target};
 use crate::paths::PathSet;
-use crate::report::PlannedCall;
+use crate::report::{PlannedCall, PlannedDatabase};
 use crate::{Engine, Progress, Result};
 
 pub struct Plan {
@@ -31,6 +31,7 @@ pub struct Plan {
     /// Git folders, whose files are reported in git's words.
     pub repositories: Vec<PathBuf>,
     pub git_summary: Vec<String>,
+    pub databases: Vec<PlannedDatabase>,
     pub calls: Vec<PlannedCall>,
     pub withdrawn: Vec<String>,
     pub conflicts: Vec<Conflict>,
@@ -54,6 +55,7 @@ impl Plan {
             steps: Steps::default(),
             repositories: Vec::new(),
             git_summary: Vec::new(),
+            databases: Vec::new(),
             calls: Vec::new(),
             withdrawn: Vec::new(),
             conflicts: Vec::new(),
@@ -89,14 +91,18 @@ impl Engine {
             wanted.extend(sift(&mut plan, chosen, done, &only_paths, request));
         }
         wanted.sort_by_key(|wanted| -wanted.effect.seq);
-        let (mut on_disk, mut calls) = (Vec::new(), Vec::new());
+        let (mut in_databases, mut on_disk, mut calls) = (Vec::new(), Vec::new(), Vec::new());
         for Wanted { effect, is_again, done } in wanted {
             let strictness = if is_again { Strictness::OnlyIfUntouched } else { Strictness::Merge };
             match effect.what {
+                // Rows without a key would come back twice.
+                What::Database(_) if is_again => {}
+                What::Database(change) => in_databases.push((change, done)),
                 What::Remote(_) => calls.push((effect, is_again)),
                 what => on_disk.push(Reversal { what, strictness, done: Some(done) }),
             }
         }
+        self.plan_databases(&mut plan, in_databases, &request.tables(), request.on_conflict)?;
         self.plan_disk(&mut plan, on_disk, &only, request.on_conflict, progress)?;
         if only.is_empty() {
             self.plan_calls(&mut plan, calls, request.on_conflict)?;

@@ -65,9 +65,7 @@ impl Engine {
         let mut failures = Vec::new();
         if forwards {
             plan.steps = steps;
-            failures.extend(self.take_file_steps(&lock, &action.id, &plan.steps, true, progress));
-            failures.extend(self.take_git_steps(&lock, &plan.steps));
-            failures.extend(self.take_remote_steps(&action.id, &plan.steps.remote)?);
+            failures = self.take_steps(&lock, &mut unfinished, &plan.steps, true, progress)?;
         } else {
             failures.extend(self.take_remote_steps(&action.id, &self.remote_steps_back(&action.id)?)?);
             plan.steps.files = steps.files.into_iter().map(FileStep::reversed).collect();
@@ -75,6 +73,10 @@ impl Engine {
             failures.extend(self.take_git_steps(&lock, &plan.steps));
             failures.extend(self.take_file_steps(&lock, &action.id, &plan.steps, true, progress));
             unfinished.reverts.clear();
+            self.resolve_committing(&mut unfinished, &steps.databases)?;
+            let back = self.database_steps_back(&unfinished)?;
+            unfinished.done.clear();
+            failures.extend(self.take_database_steps(&mut unfinished, &back)?);
         }
         self.conclude(unfinished, forwards && failures.is_empty(), progress)?;
         if !forwards && failures.is_empty() {

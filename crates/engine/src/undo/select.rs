@@ -24,6 +24,8 @@ pub struct Chosen {
     pub action: Action,
     pub effects: Vec<Effect>,
     pub taken_along: bool,
+    /// The `seq` of each database effect that concerns a table named with `--only`.
+    pub has_named_table: Vec<i64>,
 }
 
 fn stands(action: &Action) -> bool {
@@ -47,6 +49,10 @@ impl Engine {
         };
         projects.extend(open.filter(is_meant).map(|action| action.project));
         self.settle(&projects, Occasion::Other, |_| false)?;
+        // A process of Backstep's reports its own end, so its call is still running.
+        let mut unreported = self.calls_in(&projects, |_| false)?;
+        unreported.retain(|action| action.watch.pid.is_none());
+        self.unwatched(&unreported, || ());
 
         let actions = match &request.target {
             Target::Last(runs) => self.last_runs(&filter, *runs)?,
@@ -69,10 +75,12 @@ impl Engine {
             )));
         }
         let only: Vec<_> = request.only.iter().map(|path| paths::resolve(&request.cwd.join(path))).collect();
-        let mut chosen =
-            actions.into_iter().map(|action| self.choose(action, false)).collect::<Result<Vec<_>>>()?;
+        let mut chosen = actions
+            .into_iter()
+            .map(|action| self.choose(action, false, request))
+            .collect::<Result<Vec<_>>>()?;
         if !request.keep_later {
-            self.take_along(&mut chosen, &only.iter().collect())?;
+            self.take_along(&mut chosen, &only.iter().collect(), request)?;
         }
         chosen.sort_by_key(|chosen| -chosen.action.seq);
         Ok(Selection { here, chosen, only })
@@ -91,8 +99,13 @@ impl Engine {
         }
     }
 
-    fn choose(&self, action: Action, taken_along: bool) -> Result<Chosen> {
-        Ok(Chosen { effects: self.store.journal.effects(&action.id)?, action, taken_along })
+    fn choose(&self, action: Action, taken_along: bool, request: &Request) -> Result<Chosen> {
+        let (effects, tables) = (self.store.journal.effects(&action.id)?, request.tables());
+        let mut has_named_table = Vec::new();
+        for (seq, change) in self.database_changes(effects.iter().filter(|_| !tables.is_empty()))? {
+            has_named_table.extend(self.concerns(&change, &tables)?.then_some(seq));
+        }
+        Ok(Chosen { effects, action, taken_along, has_named_table })
     }
 
     fn last_runs(&self, filter: &ActionFilter, wanted: usize) -> Result<Vec<Action>> {
@@ -134,7 +147,7 @@ impl Engine {
     }
 
     /// Adds the later actions of the same session that built on a chosen one, and those that built on them.
-    fn take_along(&self, chosen: &mut Vec<Chosen>, only: &PathSet) -> Result<()> {
+    fn take_along(&self, chosen: &mut Vec<Chosen>, only: &PathSet, request: &Request) -> Result<()> {
         let is_base = |chosen: &&Chosen| stands(&chosen.action);
         let mut sessions: Vec<_> =
             chosen.iter().filter(is_base).map(|chosen| chosen.action.session.clone()).collect();
@@ -149,13 +162,21 @@ impl Engine {
             };
             let since =
                 self.store.journal.actions(&filter).take_while(is_recent).collect::<Result<Vec<_>, _>>()?;
-            let mut built = PathSet::default();
+            let (mut built, mut built_in_databases) = (PathSet::default(), Vec::new());
             for action in since.into_iter().rev().filter(stands) {
-                let later = self.choose(action, true)?;
+                let later = self.choose(action, true, request)?;
                 let mut keys = keys(&later.effects);
                 keys.retain(|key| only.is_empty() || only.overlaps(key));
                 let was_asked = asked.contains(&later.action.seq);
-                if was_asked || keys.iter().any(|key| built.overlaps(key)) {
+                let is_meant = |effect: &&Effect| {
+                    effect.doubt.is_none() && (only.is_empty() || later.has_named_table.contains(&effect.seq))
+                };
+                let changes = self.database_changes(later.effects.iter().filter(is_meant))?;
+                if was_asked
+                    || keys.iter().any(|key| built.overlaps(key))
+                    || self.any_builds_on(&changes, &built_in_databases)?
+                {
+                    built_in_databases.extend(changes.into_iter().map(|(_, change)| change));
                     keys.into_iter().for_each(|key| built.insert(key, ()));
                     chosen.extend((!was_asked).then_some(later));
                 }
@@ -172,6 +193,7 @@ fn keys(effects: &[Effect]) -> Vec<PathBuf> {
         match &effect.what {
             What::File(change) if change.rebuildable || change.is_folder_metadata() => {}
             What::File(change) => keys.push(change.path.to_path_buf()),
+            What::Database(_) => {}
             What::Remote(change) => {
                 keys.extend(change.subjects.iter().map(|subject| change.address.join(subject.to_string())));
             }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use backstep_model::{Action, Effect, Gap, OnConflict, RawPath, Weight, What};
 
 use super::Request;
+use super::databases::table_address;
 use super::plan::Plan;
 use super::select::Chosen;
 use crate::paths::PathSet;
@@ -47,18 +48,24 @@ impl Engine {
 /// Enters the action, its gaps and its uncertain changes in the plan, and gives the effects to take back.
 pub fn sift<'a>(
     plan: &mut Plan,
-    Chosen { action, effects, taken_along }: Chosen,
+    Chosen { action, effects, taken_along, has_named_table }: Chosen,
     earlier: &'a TakenBack,
     named: &[PathBuf],
     request: &Request,
 ) -> Vec<Wanted<'a>> {
     let (only, done): (PathSet, _) = (named.iter().collect(), &earlier.paths);
     let again = action.undone_by.is_some() && request.on_conflict != OnConflict::Force;
-    let (mut wanted, mut is_whole) = (Vec::new(), true);
+    let (mut wanted, mut is_whole, mut parts) = (Vec::new(), true, named.to_vec());
     for effect in effects {
         let path = effect.what.path();
         let is_left = !effect.what.is_quiet() && !done.covers(path);
-        if !only.is_empty() && !only.covers(path) {
+        if let (What::Database(_), false) = (&effect.what, only.is_empty()) {
+            is_whole &= !is_left || effect.doubt.is_some();
+            if !has_named_table.contains(&effect.seq) {
+                continue;
+            }
+            parts.extend(request.tables().iter().map(|table| table_address(path, table)));
+        } else if !only.is_empty() && !only.covers(path) {
             is_whole &= !is_left || effect.doubt.is_some();
             if !only.overlaps(path) || matches!(effect.what, What::Git(_)) {
                 continue;
@@ -83,7 +90,7 @@ pub fn sift<'a>(
                     && (only.is_empty() || gap.path.as_ref().is_none_or(|path| only.overlaps(path)))
             };
             plan.gaps.extend(action.gaps.iter().filter(is_relevant).cloned());
-            let some = || named.iter().cloned().map(RawPath::from).collect();
+            let some = || parts.into_iter().map(RawPath::from).collect();
             plan.reverts.push((action.id.clone(), (!is_whole).then(some)));
         }
         plan.actions.push((action, taken_along));

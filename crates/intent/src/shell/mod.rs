@@ -32,6 +32,9 @@ pub use knowledge::{Knowledge, KnowledgeError};
 use state::State;
 pub use world::{Kind, World};
 
+/// Stands in [`Footprint::programs`] for what is known only at run time.
+pub const UNKNOWN: char = '…';
+
 /// Reads a bash command that will run in the absolute folder `cwd`.
 pub fn analyze(command: &str, cwd: &Path, knowledge: &Knowledge, world: &dyn World) -> Footprint {
     in_passes(cwd, knowledge, world, |analysis, state| analysis.shell(command.as_bytes(), state))

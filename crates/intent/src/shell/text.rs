@@ -36,7 +36,7 @@ pub fn to_path(text: &[u8]) -> PathBuf {
 }
 
 pub fn show(text: &[u8]) -> String {
-    text.to_str_lossy().replace([ANY as char, NAME as char, MANY as char], "…")
+    text.to_str_lossy().replace([ANY as char, NAME as char, MANY as char], &super::UNKNOWN.to_string())
 }
 
 pub fn number(text: &[u8]) -> Option<i64> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use backstep_engine::tools::{self, Failure, ToolCall};
+use backstep_engine::tools::{self, Backend, Failure, ToolCall};
 use backstep_relay::{CallError, Server};
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use super::{Options, Target};
 pub struct Connection<'a> {
     pub server: &'a Server,
     pub options: &'a Options,
+    pub backend: &'a Backend,
     pub timeout: Duration,
 }
 
@@ -51,6 +52,10 @@ impl tools::Connection for Connection<'_> {
             }
         };
         Some([given, self.server.roots(), vec![cwd.clone()]].concat())
+    }
+
+    fn backend(&self) -> Backend {
+        self.backend.clone()
     }
 
     fn is_wrapper(&self) -> bool {

@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use backstep_engine::Environment;
+use backstep_engine::databases::{Connection, urls_in};
+use backstep_engine::tools::Backend;
 use backstep_relay::Upstream;
 
 use self::recorder::Recorder;
@@ -17,6 +19,8 @@ use self::recorder::Recorder;
 pub struct Options {
     pub name: String,
     pub rules: Vec<PathBuf>,
+    /// The database behind the server. It may hold `${VAR}`.
+    pub pg: Option<String>,
     pub target: Target,
     pub cwd: PathBuf,
 }
@@ -48,7 +52,17 @@ pub fn wrap(env: Environment, options: Options, tell: fn(&str)) -> anyhow::Resul
         }
     };
     let name = options.name.clone();
-    let recorder = Recorder::new(env, options, tell);
+    let pg = options.pg.as_deref().map(|url| anyhow::Ok(Connection::new(&expand(url)?, None, &env)?));
+    let urls = |words: &mut dyn Iterator<Item = &OsString>| {
+        words.filter_map(|word| word.to_str()).flat_map(urls_in).map(Into::into).collect()
+    };
+    let argv = if let Target::Program(argv) = &options.target { &argv[..] } else { &[] };
+    let backend = Backend {
+        given: pg.transpose().context("--pg")?,
+        in_arguments: urls(&mut argv.iter()),
+        in_environment: urls(&mut env.vars.values().filter(|_| !argv.is_empty())),
+    };
+    let recorder = Recorder::new(env, options, backend, tell);
     let status = backstep_relay::run(&name, upstream, Arc::new(recorder.clone()));
     recorder.close();
     Ok(status?)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use backstep_engine::tools::{self, Client, Failure, Listener, Reply, ToolUse};
+use backstep_engine::tools::{self, Backend, Client, Failure, Listener, Reply, ToolUse};
 use backstep_engine::{Engine, Environment, Origin, Result, Silent};
 use backstep_relay::{Observer, Outcome, Pending, Server, ToolCall};
 use parking_lot::Mutex;
@@ -24,6 +24,7 @@ pub struct Recorder(Arc<Shared>);
 struct Shared {
     env: Environment,
     options: Options,
+    backend: Backend,
     rules: Rulebook,
     since: SystemTime,
     listener: Option<Listener>,
@@ -41,10 +42,13 @@ struct Open {
 }
 
 impl Recorder {
-    pub fn new(env: Environment, options: Options, tell: fn(&str)) -> Self {
+    pub fn new(env: Environment, options: Options, backend: Backend, tell: fn(&str)) -> Self {
         // Before any traffic, since hooks take a live line to mean that the wrapper does the recording.
-        let listener =
-            Engine::open(env.clone()).and_then(|engine| engine.listen(Some(&options.name), &options.cwd));
+        let listener = Engine::open(env.clone()).and_then(|engine| {
+            // An undo needs the login after this process has gone.
+            backend.given.iter().try_for_each(|database| engine.remember(database))?;
+            engine.listen(Some(&options.name), &options.cwd)
+        });
         let listener =
             listener.inspect_err(|cause| tell(&format!("undos cannot reach this server: {cause}"))).ok();
         let rules = Rulebook::new(options.rules.clone());
@@ -52,6 +56,7 @@ impl Recorder {
         Self(Arc::new(Shared {
             env,
             options,
+            backend,
             rules,
             since: SystemTime::now(),
             listener,
@@ -72,7 +77,15 @@ impl Observer for Recorder {
         std::thread::scope(|scope| {
             scope.spawn(|| shared.report(shared.pick_up(&server)));
             listener.serve(|_, call, timeout| {
-                tools::Server::call(&Connection { server: &server, options: &shared.options, timeout }, call)
+                tools::Server::call(
+                    &Connection {
+                        server: &server,
+                        options: &shared.options,
+                        backend: &shared.backend,
+                        timeout,
+                    },
+                    call,
+                )
             });
         });
     }
@@ -88,7 +101,7 @@ impl Observer for Recorder {
         let given = call.meta["claudecode/toolUseId"].as_str();
         let retried = shared.retries.lock().remove(&text);
         let key = given.map(Into::into).or(retried).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let mut origin = None;
+        let (mut origin, mut arguments) = (None, None);
         let begun = Engine::open(shared.env.clone()).and_then(|engine| {
             let folder = server
                 .roots()
@@ -106,15 +119,16 @@ impl Observer for Recorder {
                 hints: hints(call).clone(),
             };
             let rules = shared.rules.current(&shared.env, shared.tell);
-            Ok(engine
-                .begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?
-                .notices)
+            let outcome;
+            (outcome, arguments) =
+                engine.begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?;
+            Ok(outcome.notices)
         });
         if let (Err(_), Some(origin)) = (&begun, &origin) {
             backstep_engine::mark_missed(&shared.env, origin);
         }
         shared.report(begun);
-        (Box::new(Open { shared, origin, key, text }), None)
+        (Box::new(Open { shared, origin, key, text }), arguments)
     }
 }
 
@@ -145,7 +159,7 @@ impl Pending for Open {
 
 impl Shared {
     fn connection<'a>(&'a self, engine: &Engine, server: &'a Server) -> Connection<'a> {
-        Connection { server, options: &self.options, timeout: engine.call_timeout() }
+        Connection { server, options: &self.options, backend: &self.backend, timeout: engine.call_timeout() }
     }
 
     /// Desktop clients start their servers in `/` or the home folder, which says nothing of the project.

@@ -5,6 +5,18 @@ use std::collections::BTreeSet;
 use crate::catalog::{Catalog, Difference, Id, Kind, Object};
 use crate::quote;
 
+impl crate::Change {
+    /// Whether an undo of only these tables would take anything of it back.
+    pub fn concerns(&self, tables: &[String], content: &backstep_store::Content) -> crate::Result<bool> {
+        let mut found = tables.iter().any(|table| self.has_rows_of(table));
+        for schema in self.steps.iter().flat_map(|step| &step.schema) {
+            let load = |model| Catalog::load(content, model);
+            found = found || !select(&load(schema.before)?, &load(schema.after)?, tables).is_empty();
+        }
+        Ok(found)
+    }
+}
+
 /// The differences that concern `tables`, with all that those need and all that stands on them alone.
 pub fn select<'a>(before: &'a Catalog, after: &'a Catalog, tables: &[String]) -> Vec<Difference<'a>> {
     let mut differences = before.diff(after);

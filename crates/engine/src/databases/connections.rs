@@ -1,0 +1,141 @@
+//! `connections.json`: the one place that holds connection strings.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use backstep_model::RawPath;
+use backstep_postgres::Address;
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, Environment, Error, Result};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Connections {
+    version: u32,
+    pub postgres: Vec<Connection>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Connection {
+    /// `user@host:port/database`, by which history names it.
+    pub name: String,
+    /// The project whose calls it covers. Without one, it came from `wrap --pg` and covers that server's.
+    pub project: Option<RawPath>,
+    url: String,
+    /// The variables that filled in what `url` leaves out, when it was given.
+    vars: BTreeMap<String, String>,
+}
+
+impl Connection {
+    /// Reads a connection string as psql would in this environment. It does not connect.
+    pub fn new(url: &str, project: Option<&Path>, env: &Environment) -> Result<Self> {
+        let vars = env
+            .vars
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_str()?.to_owned(), value.to_str()?.to_owned())));
+        let vars = vars
+            .filter(|(name, _)| name.starts_with("PG") || ["USER", "LOGNAME"].contains(&name.as_str()))
+            .collect();
+        let connection =
+            Self { name: String::new(), project: project.map(Into::into), url: url.to_owned(), vars };
+        let address = connection.address(&env.home)?;
+        Ok(Self { name: format!("{}@{}", address.user(), address.identity()), ..connection })
+    }
+
+    pub(crate) fn address(&self, home: &Path) -> Result<Address> {
+        Ok(Address::parse(&self.url, &self.vars, Some(home))?)
+    }
+}
+
+impl std::fmt::Debug for Connection {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl Engine {
+    pub fn connections(&self) -> Result<Connections> {
+        let path = self.connections_path();
+        let bytes = match std::fs::read(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Connections::default()),
+            other => other.map_err(backstep_store::Error::io(&path))?,
+        };
+        let refuse = |why: String| Error::Refused(format!("{} {why}", path.display()));
+        // The parser's own words could quote a password.
+        match serde_json::from_slice::<Connections>(&bytes) {
+            Ok(found) if found.version > VERSION => {
+                Err(refuse("is from a newer Backstep; upgrade this one".into()))
+            }
+            Ok(found) => Ok(found),
+            Err(cause) => Err(refuse(format!(
+                "is damaged at line {}; mend it, or delete it and connect again",
+                cause.line()
+            ))),
+        }
+    }
+
+    /// Adds it, in place of one for the same database and project.
+    pub fn remember(&self, connection: &Connection) -> Result<()> {
+        self.edit_connections(|all| {
+            let is_same = |known: &&mut Connection| {
+                (&known.name, &known.project) == (&connection.name, &connection.project)
+            };
+            match all.postgres.iter_mut().find(is_same) {
+                Some(known) => *known = connection.clone(),
+                None => all.postgres.push(connection.clone()),
+            }
+        })
+    }
+
+    pub(crate) fn edit_connections<T>(&self, change: impl FnOnce(&mut Connections) -> T) -> Result<T> {
+        let turn = self.store.lock("connections", Duration::from_secs(10))?;
+        let _turn =
+            turn.ok_or_else(|| Error::Refused("another Backstep process is editing the connections".into()))?;
+        let old = self.connections()?;
+        let mut new = old.clone();
+        let value = change(&mut new);
+        if new != old {
+            let json = serde_json::to_vec_pretty(&Connections { version: VERSION, ..new });
+            backstep_store::private::replace(
+                &self.connections_path(),
+                &json.map_err(|cause| Error::Refused(cause.to_string()))?,
+            )?;
+        }
+        Ok(value)
+    }
+
+    /// Those of a project, or of a project that holds it.
+    pub(crate) fn connections_of(&self, project: &Path) -> Result<Vec<Connection>> {
+        let mut all = self.connections()?.postgres;
+        all.retain(|connection| connection.project.as_ref().is_some_and(|own| project.starts_with(own)));
+        Ok(all)
+    }
+
+    /// The login for an undo. Another user's login to the same database will do, but not another tenant's.
+    pub(crate) fn address_of(&self, name: &str, project: &Path) -> Result<Address> {
+        let place = |name: &str| {
+            let (user, database) = name.split_once('@')?;
+            Some((user.rsplit_once('.').map(|(_, tenant)| tenant.to_owned()), database.to_owned()))
+        };
+        let mut all = self.connections()?.postgres;
+        all.retain(|connection| place(&connection.name) == place(name));
+        let best = all.iter().max_by_key(|connection| {
+            (connection.name == name, connection.project.as_deref() == Some(project))
+        });
+        let missing = || {
+            Error::Refused(format!(
+                "{name} is no longer connected; run `backstep connect postgres URL` first"
+            ))
+        };
+        best.ok_or_else(missing)?.address(&self.env.home)
+    }
+
+    fn connections_path(&self) -> PathBuf {
+        self.env.store.join("connections.json")
+    }
+}

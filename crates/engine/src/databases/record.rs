@@ -1,0 +1,85 @@
+//! Turning what was seen in a database into effects.
+
+use backstep_intent::secrets::redact;
+use backstep_model::database::DatabaseChange;
+use backstep_model::{Coverage, Doubt, Gap, Id, What};
+use backstep_postgres::{Captured, Change, Counts};
+
+use super::{Connection, address};
+use crate::report::count;
+use crate::{Engine, Result};
+
+const MAX_LINES: usize = 200;
+
+impl Engine {
+    /// `is_last`: nothing more is being watched for the action.
+    pub(crate) fn record_captured(
+        &self,
+        id: &Id,
+        seen: Vec<(Connection, Captured)>,
+        is_late: bool,
+        is_last: bool,
+    ) -> Result<()> {
+        let (mut effects, mut gaps) = (Vec::new(), Vec::new());
+        for (connection, captured) in seen {
+            let place = connection.address(&self.env.home).ok().map(|found| address(&found.identity()));
+            gaps.extend(captured.gaps.into_iter().map(|gap| Gap {
+                path: place.clone(),
+                reason: redact(&gap.reason).into(),
+                ..gap
+            }));
+            for change in captured.changes {
+                let doubt = change.doubt.map(|doubt| match doubt {
+                    backstep_postgres::Doubt::OtherWriters => Doubt::OtherWriters,
+                    backstep_postgres::Doubt::OtherCall => Doubt::OtherSession,
+                });
+                effects.push((
+                    What::Database(self.database_change(&connection.name, &change)?),
+                    doubt.or(is_late.then_some(Doubt::LongWait)),
+                ));
+            }
+        }
+        self.amend(&self.action(id)?, |action| {
+            action.watch.databases &= !is_last;
+            gaps.into_iter().for_each(|gap| action.add_gap(gap));
+            for (what, doubt) in effects {
+                self.store.journal.add_effect(id, &what, doubt)?;
+                self.account(action, &what, doubt)?;
+            }
+            if action.basis.is_some() && action.tally.is_empty() && action.coverage == Coverage::Partial {
+                action.coverage = Coverage::None;
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    pub(crate) fn database_change(&self, connection: &str, change: &Change) -> Result<DatabaseChange> {
+        let total = |counts: Counts| counts.added + counts.changed + counts.deleted;
+        let (rows, objects) = (change.rows(), change.describe(&self.store.content, 0)?.objects);
+        let lines = objects.iter().map(|object| object.summary.clone());
+        let mut summary: Vec<_> = lines
+            .chain(rows.iter().map(|(table, counts)| format!("{table}: {}", in_words(*counts))))
+            .collect();
+        if summary.len() > MAX_LINES {
+            let more = summary.split_off(MAX_LINES).len();
+            summary.push(format!("and {more} more"));
+        }
+        Ok(DatabaseChange {
+            address: address(&change.database),
+            connection: connection.to_owned(),
+            rows: rows.into_values().map(total).sum(),
+            // Whatever else it holds, it is a change.
+            objects: total(change.objects()).max(u64::from(change.rows().is_empty())),
+            summary,
+            record: self.keep(change)?,
+        })
+    }
+}
+
+pub(crate) fn in_words(Counts { added, changed, deleted }: Counts) -> String {
+    let parts = [(added, "added"), (changed, "changed"), (deleted, "deleted")]
+        .into_iter()
+        .filter(|(number, _)| *number > 0);
+    parts.map(|(number, verb)| format!("{} {verb}", count(number, "row"))).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,136 @@
+//! Which databases a call is watched for, and asking the keeper to start and stop.
+
+use std::path::Path;
+
+use backstep_intent::database::{self, DatabaseWork};
+use backstep_intent::shell::{self, World};
+use backstep_intent::sql;
+use backstep_model::{Action, Gap, Weight};
+
+use super::{Connection, address};
+use crate::keeper::{Request, Watched};
+use crate::{Engine, Result};
+
+/// The gap of an action that is closed while the keeper should still be watching for it.
+pub(crate) const LOST: &str =
+    "Backstep's background process stopped, so what this did to the database was not saved";
+
+#[derive(Clone, Debug, Default)]
+pub struct DatabaseWatch {
+    pub watched: Vec<Watched>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Engine {
+    /// For a shell command, a program, or the label of code that cannot be read.
+    pub(crate) fn databases_for_command(
+        &self,
+        command: &str,
+        reading: &shell::Footprint,
+        (cwd, project): (&Path, &Path),
+        world: &dyn World,
+    ) -> DatabaseWatch {
+        let mut watch = DatabaseWatch::default();
+        if reading.closed {
+            return watch;
+        }
+        let connections = self.connections_of(project).unwrap_or_else(|cause| {
+            watch.gaps.push(Gap::new(format!("no database was watched: {cause}")));
+            Vec::new()
+        });
+        let work = database::read(command, &reading.programs, cwd, world);
+        if work.sql.as_ref().is_some_and(|text| sql::read(text).access == sql::Access::Read) {
+            return watch;
+        }
+        watch.gaps.extend(self.aimed_elsewhere(&work.aims, &connections));
+        if work.may_drop && !connections.is_empty() {
+            // A client connects to a maintenance database in order to drop another.
+            let is_maintenance = |path: &Path| path.ends_with("postgres") || path.ends_with("template1");
+            watch.gaps.retain(|gap| !gap.path.as_deref().is_some_and(is_maintenance));
+        }
+        if connections.is_empty() && work.runs_client && work.aims.is_empty() {
+            watch.gaps.push(
+                Gap::new("no database is connected; `backstep connect postgres` covers one")
+                    .weighing(Weight::Note),
+            );
+        }
+        for connection in connections {
+            let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
+            let DatabaseWork { is_likely, may_drop, may_drop_local, sql, .. } = work.clone();
+            if is_local || is_likely || self.settings.watch_remote_databases {
+                let may_drop = may_drop || may_drop_local && is_local;
+                watch.watched.push(Watched {
+                    connection,
+                    sql,
+                    gate: false,
+                    may_drop,
+                    is_database_work: is_likely,
+                });
+            }
+        }
+        watch
+    }
+
+    /// A gap for each of these connection strings that leads to none of `connections`.
+    pub(crate) fn aimed_elsewhere(&self, aims: &[String], connections: &[Connection]) -> Vec<Gap> {
+        let known: Vec<_> =
+            connections.iter().filter_map(|connection| connection.address(&self.env.home).ok()).collect();
+        let addresses = aims.iter().filter_map(|aim| {
+            Connection::new(aim, None, &self.env_with_user()).ok()?.address(&self.env.home).ok()
+        });
+        let is_other = |aim: &backstep_postgres::Address| !known.iter().any(|own| own.is_same_database(aim));
+        let gap = |aim: backstep_postgres::Address| {
+            Gap::at(address(&aim.identity()), "is not connected, so what this does there cannot be undone")
+        };
+        addresses.filter(is_other).map(gap).collect()
+    }
+
+    /// Only the place matters for an aim, so a missing user must not spoil it.
+    fn env_with_user(&self) -> crate::Environment {
+        let mut env = self.env.clone();
+        env.vars.entry("USER".into()).or_insert("postgres".into());
+        env
+    }
+
+    /// Gives the SQL to send in place of the call's own, if the commit gate applies.
+    pub(crate) fn start_watching(
+        &self,
+        action: &mut Action,
+        watched: Vec<Watched>,
+    ) -> Result<Option<String>> {
+        if watched.is_empty() {
+            return Ok(None);
+        }
+        let request =
+            Request::Begin { action: action.id.clone(), watched, limits: self.settings.database_limits() };
+        self.ask_keeper(&request, true).map(|answer| answer.sql).or_else(|cause| {
+            *action = self.amend(action, |action| {
+                action.watch.databases = false;
+                action.add_gap(Gap::new(format!("the database was not watched: {cause}")));
+                Ok(())
+            })?;
+            Ok(None)
+        })
+    }
+
+    /// Has the keeper record what the action did. If it cannot, closing the action leaves a gap.
+    /// `is_late`: the call's end was never reported, and a person has been at the keyboard since.
+    pub(crate) fn stop_watching(&self, action: &Action, is_late: bool) {
+        if action.watch.databases {
+            let _ = self.ask_keeper(&Request::Finish { action: action.id.clone(), is_late }, false);
+        }
+    }
+
+    /// Records what open calls have done so far, and keeps `work` from being taken for theirs.
+    pub(crate) fn unwatched<T>(&self, open: &[Action], work: impl FnOnce() -> T) -> T {
+        let actions: Vec<_> =
+            open.iter().filter(|action| action.watch.databases).map(|action| action.id.clone()).collect();
+        if actions.is_empty() {
+            return work();
+        }
+        let _ = self.ask_keeper(&Request::Pause { actions: actions.clone() }, false);
+        let value = work();
+        let _ = self.ask_keeper(&Request::Resume { actions }, false);
+        value
+    }
+}

@@ -1,0 +1,83 @@
+//! What changed in a database, as diffs: one for each schema object and table.
+
+use backstep_intent::secrets::{HIDDEN, names_secret, redact};
+use backstep_model::database::DatabaseChange;
+use backstep_postgres::{Cell, Change, ObjectNews, RowNews, TableNews};
+
+use crate::databases::in_words;
+use crate::report::{FileDiff, Happened, Thing, text};
+use crate::{Engine, Result};
+
+const ROWS_IN_DIFF: usize = 50;
+const ROWS_IN_PLAN: usize = 3;
+
+impl Engine {
+    pub(super) fn database_diffs(&self, change: &DatabaseChange, reveal: bool) -> Result<Vec<FileDiff>> {
+        let description = self.load::<Change>(change.record)?.describe(&self.store.content, ROWS_IN_DIFF)?;
+        let diff = |change_kind, notes, lines: Vec<String>| FileDiff {
+            path: text(&change.address),
+            kind: Thing::Database,
+            change: change_kind,
+            masked: !reveal && lines.iter().any(|line| line.contains(HIDDEN)),
+            patch: (!lines.is_empty()).then(|| lines.join("\n") + "\n"),
+            notes,
+        };
+        let objects = description.objects.into_iter().map(|ObjectNews { summary, before, after }| {
+            let happened = match (&before, &after) {
+                (None, Some(_)) => Happened::Added,
+                (Some(_), None) => Happened::Deleted,
+                _ => Happened::Changed,
+            };
+            let side = |sign: char, sql: Option<String>| {
+                let sql =
+                    sql.map(|sql| if reveal { sql } else { redact(&sql).into_owned() }).unwrap_or_default();
+                sql.lines().map(|line| format!("{sign}{line}")).collect::<Vec<_>>()
+            };
+            diff(happened, vec![summary], [side('-', before), side('+', after)].concat())
+        });
+        let tables = description.tables.into_iter().map(|TableNews { table, counts, unsaved, sample }| {
+            let mut notes = vec![format!("{table}: {}", in_words(counts))];
+            notes.extend(unsaved);
+            if counts.added + counts.changed + counts.deleted > sample.len() as u64 && !sample.is_empty() {
+                notes.push(format!("{} of them are shown", sample.len()));
+            }
+            diff(
+                Happened::Changed,
+                notes,
+                sample.iter().flat_map(|row| lines(&row.before, &row.after, reveal)).collect(),
+            )
+        });
+        Ok(objects.chain(tables).collect())
+    }
+
+    /// A few rows of each table, from their values now to the ones that they get back.
+    pub(crate) fn values_going_back(&self, changes: &[Change], only: &[String]) -> Result<Vec<String>> {
+        let mut values = Vec::new();
+        for change in changes {
+            for TableNews { table, sample, .. } in change.describe(&self.store.content, ROWS_IN_PLAN)?.tables
+            {
+                let is_named = |name: &String| table == *name || table.ends_with(&format!(".{name}"));
+                if only.is_empty() || only.iter().any(is_named) {
+                    let rows =
+                        sample.iter().flat_map(|RowNews { before, after }| lines(after, before, false));
+                    values.extend(rows.map(|line| format!("{table} {line}")));
+                }
+            }
+        }
+        Ok(values)
+    }
+}
+
+fn lines(from: &Option<Vec<Cell>>, to: &Option<Vec<Cell>>, reveal: bool) -> Vec<String> {
+    let cell = |Cell { column, value }: &Cell| match value {
+        None => format!("{column}=NULL"),
+        Some(_) if !reveal && names_secret(column.trim_end_matches("_hash").trim_end_matches("_digest")) => {
+            format!("{column}={HIDDEN}")
+        }
+        Some(value) => format!("{column}={:?}", if reveal { value.into() } else { redact(value) }),
+    };
+    let line = |sign: char, cells: &Option<Vec<Cell>>| {
+        Some(format!("{sign}{}", cells.as_ref()?.iter().map(cell).collect::<Vec<_>>().join(" ")))
+    };
+    line('-', from).into_iter().chain(line('+', to)).collect()
+}

@@ -1,0 +1,90 @@
+//! The keeper's process: listening, and knowing when to leave.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use backstep_store::socket;
+use parking_lot::{Mutex, RwLock};
+
+use super::windows::Windows;
+use super::{Answer, Request, SOCKET};
+use crate::{Engine, Environment, Result};
+
+const TICK: Duration = Duration::from_secs(2);
+const LONGEST_IDLE: Duration = Duration::from_secs(300);
+
+struct Keeper {
+    windows: Windows,
+    /// Read while a request is served. Leaving takes it for writing.
+    serving: RwLock<()>,
+    last_request: Mutex<Instant>,
+}
+
+/// Returns when the process should exit, which is at once if the store has a keeper already.
+pub fn run(env: Environment) -> Result<()> {
+    // Out of the agent's session, so that ctrl+c there does not reach it.
+    let _ = rustix::process::setsid();
+    let Engine { env, store, .. } = Engine::open(env)?;
+    let Some(_only) = store.lock("keeper", Duration::from_millis(500))? else { return Ok(()) };
+    drop(store);
+    let path = env.store.join(SOCKET);
+    let listener = socket::listen(&env.store, SOCKET).map_err(backstep_store::Error::io(&path))?;
+    let inode = |path: &Path| path.metadata().ok().map(|info| (info.ino(), info.mtime()));
+    let executable = || env.executable.as_deref().and_then(inode);
+    let (socket_then, executable_then) = (inode(&path), executable());
+
+    let keeper = Arc::new(Keeper {
+        windows: Windows::new(env.clone()),
+        serving: RwLock::default(),
+        last_request: Instant::now().into(),
+    });
+    let shared = keeper.clone();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let keeper = shared.clone();
+            std::thread::spawn(move || {
+                let _serving = keeper.serving.read();
+                let answer = match socket::receive(&stream) {
+                    Ok(request) => keeper.answer(request).map_err(|cause| cause.to_string()),
+                    Err(_) => {
+                        Err("Backstep's background process is from another version; it leaves when idle"
+                            .into())
+                    }
+                };
+                socket::send(&stream, &answer)
+            });
+        }
+    });
+    while inode(&path) == socket_then {
+        std::thread::sleep(TICK);
+        keeper.windows.finish_forgotten();
+        let is_due = keeper.last_request.lock().elapsed() > LONGEST_IDLE || executable() != executable_then;
+        if let Some(leaving) = keeper.serving.try_write().filter(|_| is_due && keeper.windows.is_empty()) {
+            let _ = std::fs::remove_file(&path);
+            // No request may begin between here and the exit.
+            std::mem::forget(leaving);
+            break;
+        }
+    }
+    Ok(())
+}
+
+impl Keeper {
+    fn answer(&self, request: Request) -> Result<Answer> {
+        *self.last_request.lock() = Instant::now();
+        match request {
+            Request::Begin { action, watched, limits } => {
+                return Ok(Answer { sql: self.windows.begin(action, watched, limits)? });
+            }
+            Request::Finish { action, is_late } => self.windows.finish(&action, is_late)?,
+            Request::Pause { actions } => actions.iter().try_for_each(|action| self.windows.pause(action))?,
+            Request::Resume { actions } => {
+                actions.iter().try_for_each(|action| self.windows.resume(action))?
+            }
+            Request::Release => self.windows.release(),
+        }
+        Ok(Answer::default())
+    }
+}
