@@ -17,6 +17,7 @@ use crate::{Error, Result};
 
 pub fn connector(tls: &Tls) -> Result<MakeRustlsConnect> {
     let refused = |cause: rustls::Error| Error::Address(format!("its certificates cannot be used: {cause}"));
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake or NASM to build")]
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = Verifier::new(tls, provider.signature_verification_algorithms)?;
     let builder = ClientConfig::builder_with_provider(provider)

@@ -28,7 +28,7 @@ struct Part<'a> {
 }
 
 impl<'a> Patch<'a> {
-    fn columns(&self, wanted: impl Fn(&Slot) -> bool) -> Vec<(usize, &'a Object, &'a ColumnFacts)> {
+    fn columns(&self, wanted: impl Fn(&Slot<'a>) -> bool) -> Vec<(usize, &'a Object, &'a ColumnFacts)> {
         let slots = self.slots.iter().enumerate().filter(|(_, slot)| wanted(slot));
         slots
             .filter_map(|(index, slot)| Some((index + 1, slot.target?, slot.target?.column.as_ref()?)))

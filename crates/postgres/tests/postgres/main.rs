@@ -1,0 +1,17 @@
+//! Against real Postgres, as an owner who is no superuser, with pg_dump and the data as the judge.
+//!
+//! Each test runs on every server in `BACKSTEP_TEST_POSTGRES`, a PATH-like list of `bin` folders,
+//! or else on those in `/usr/lib/postgresql`.
+#![cfg(unix)]
+
+mod benchmark;
+mod cases;
+mod connecting;
+mod databases;
+mod gate;
+mod harness;
+mod history;
+mod migrations;
+mod others;
+mod random;
+mod safety;
