@@ -39,13 +39,12 @@ pub struct Company {
 
 impl Company {
     pub fn observe(connection: &Connection, start: &Start, sql: Option<&str>) -> Result<Self> {
-        let clients = connection.query(
+        let clients = connection.peek(Duration::from_secs(10), || connection.query(
             &format!(
                 "SELECT pid::text, (state IS NULL OR state = 'active' OR state_change >= $1::timestamptz)::text, query {}",
                 other_clients()
             ),
-            &[&start.time],
-        )?;
+            &[&start.time]))?;
         let (mut company, mut stayed, mut is_caller_found) = (Self::default(), 0, false);
         for client in clients {
             if !start.clients.contains(&client.number(0)?) {
@@ -89,7 +88,12 @@ impl Authors {
     }
 
     /// Claims the transactions that did what the SQL says, if they are no more than it can have made.
-    pub fn claim_fitting(&mut self, script: &Script, tables: &[Seen]) {
+    pub fn claim_fitting(&mut self, script: &Script, tables: &mut [Seen]) {
+        for table in tables.iter_mut().filter(|_| self.rest == Author::Unknown) {
+            let mut verbs =
+                script.targets().filter(|it| table.outline.is_called(&it.table)).map(|it| it.verb).peekable();
+            table.is_only_updated = verbs.peek().is_some() && verbs.all(|verb| verb == Verb::Update);
+        }
         let mut fitting = BTreeSet::new();
         for target in script.targets() {
             for table in tables.iter().filter(|table| table.outline.is_called(&target.table)) {

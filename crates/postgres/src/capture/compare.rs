@@ -42,11 +42,13 @@ pub struct Seen {
     pub new: Spool,
     /// For a table that was copied: what changed in it between the snapshot and its destruction.
     pub since: Option<(TableChange, Spool, Spool)>,
+    /// The call's SQL only updates it.
+    pub is_only_updated: bool,
 }
 
 impl Seen {
     pub fn new(outline: TableChange, old: Spool, new: Spool) -> Self {
-        Self { outline, old, new, since: None }
+        Self { outline, old, new, since: None, is_only_updated: false }
     }
 }
 
@@ -74,6 +76,7 @@ pub struct Comparison<'a> {
     pub end: &'a State,
     pub scratch: &'a Scratch,
     pub script: Option<&'a Script>,
+    pub company: Company,
     pub deadline: Instant,
     pub gaps: &'a mut Vec<Gap>,
 }
@@ -86,14 +89,8 @@ fn is_destroyed(before: &Table, after: &Table) -> bool {
 
 impl Comparison<'_> {
     /// The rows that changed in tables that are still what they were.
-    pub fn changed(
-        &mut self,
-        old: &Connection,
-        new: &Connection,
-        company: Company,
-        port: u16,
-    ) -> Result<Vec<Seen>> {
-        let (start, end) = (self.start, self.end);
+    pub fn changed(&mut self, old: &Connection, new: &Connection, port: u16) -> Result<Vec<Seen>> {
+        let (start, end, company) = (self.start, self.end, self.company);
         let (earlier, later) = (start.state.catalog.tables(), end.catalog.tables());
         let pairs = earlier.iter().filter_map(|(id, before)| Some((before, later.get(id)?)));
         let pairs: Vec<_> = pairs.filter(|(before, after)| !is_destroyed(before, after)).collect();
@@ -196,13 +193,13 @@ impl Comparison<'_> {
                 (Err(why), _) => Err(why),
                 (Ok(_), Some((table, _))) if !table.facts.is_readable => Err(HIDDEN.to_owned()),
                 (Ok(copy), Some((table, new))) => {
-                    let rows =
-                        scan::copy(new, self.scratch, self.deadline, (&table.name, &table.names()), &author);
+                    let source = format!("({})", scan::select(&author, (&table.name, &table.names())));
+                    let rows = scan::copy(new, self.scratch, self.deadline, &source);
                     reason(rows)?.map(|rows| (copy, rows))
                 }
                 (Ok(copy), None) => Ok((copy, Spool::default())),
             };
-            if before.is_some_and(|table| start.stale.contains(&table.facts.oid)) {
+            if self.company.is_busy && before.is_some_and(|table| start.stale.contains(&table.facts.oid)) {
                 let reason =
                     format!("the last writes to {} before it was altered were not saved", outline.name());
                 self.gaps.push(Gap::new(reason));
@@ -217,6 +214,7 @@ impl Comparison<'_> {
                         old: copy.map(|copy| copy.rows.clone()).unwrap_or_default(),
                         new,
                         since,
+                        is_only_updated: false,
                     });
                 }
                 Err(why) => {

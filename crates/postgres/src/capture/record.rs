@@ -38,10 +38,12 @@ impl<'a> Sorter<'a> {
         authors: &'a Authors,
         outline: &TableChange,
         spools: [&Spool; 2],
+        is_only_updated: bool,
     ) -> Result<Self> {
         let is_mixed = authors.rest != Author::Call
             && spools.iter().flat_map(|spool| spool.xids.keys()).any(|xid| authors.of(*xid) != Author::Call);
-        let keys = (is_mixed && !outline.key.is_empty()).then(|| outline.identifying().into());
+        let keys =
+            ((is_mixed || is_only_updated) && !outline.key.is_empty()).then(|| outline.identifying().into());
         let mut sorter = Self { authors, keys, shared: HashSet::new(), is_swamped: false };
         let mut others = HashSet::new();
         for is_own in [false, true] {
@@ -57,6 +59,18 @@ impl<'a> Sorter<'a> {
                 })?;
             }
         }
+        // A row that the call updated, and that someone else added or deleted, has only the call's mark.
+        let mut unpaired = HashSet::new();
+        for (spool, places) in spools.iter().zip(sorter.keys.iter().flatten()).filter(|_| is_only_updated) {
+            scratch.each(spool, |_, row| {
+                let key = lines::digest(&lines::fields(row), places);
+                sorter.is_swamped |= unpaired.len() as u64 >= 4 * MOST_HELD;
+                if !unpaired.remove(&key) && !sorter.is_swamped {
+                    unpaired.insert(key);
+                }
+            })?;
+        }
+        sorter.shared.extend(unpaired);
         Ok(sorter)
     }
 
@@ -95,7 +109,7 @@ impl Recorder<'_> {
                 own.tables.extend(self.whole(seen, authors, &mut earlier)?);
             } else {
                 let spools = [&seen.old, &seen.new];
-                let sorter = Sorter::new(self.scratch, authors, &seen.outline, spools)?;
+                let sorter = Sorter::new(self.scratch, authors, &seen.outline, spools, seen.is_only_updated)?;
                 own.tables.extend(self.part(seen.outline.clone(), &sorter, spools, Author::Call)?);
                 if authors.rest != Author::Call {
                     later.tables.extend(self.part(
@@ -151,7 +165,7 @@ impl Recorder<'_> {
         let Some((plain, went, came)) = seen.since.as_ref().filter(|_| authors.rest != Author::Call) else {
             return self.fill(outline, vec![(&seen.old, Box::new(|_, _| true))], new);
         };
-        let sorter = Sorter::new(self.scratch, authors, plain, [went, came])?;
+        let sorter = Sorter::new(self.scratch, authors, plain, [went, came], false)?;
         earlier.tables.extend(self.part(plain.clone(), &sorter, [went, came], Author::Unknown)?);
         let digest = |row: &[u8]| lines::digest(&[row], &[0]);
         let mut replaced = HashMap::<u64, u64>::new();

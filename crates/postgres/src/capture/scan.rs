@@ -35,21 +35,15 @@ pub fn time_left(deadline: Instant) -> Result<Duration> {
         .ok_or_else(|| Error::Limit("the time allowed ran out".into()))
 }
 
-/// Copies a whole table. `author` is the expression for each row's transaction.
-pub fn copy(
-    connection: &Connection,
-    scratch: &Scratch,
-    deadline: Instant,
-    from: (&str, &[String]),
-    author: &str,
-) -> Result<Spool> {
+/// Copies all of `source`: see [`Scratch::download`].
+pub fn copy(connection: &Connection, scratch: &Scratch, deadline: Instant, source: &str) -> Result<Spool> {
     let mut spool = Spool::default();
-    connection
-        .peek(time_left(deadline)?, || scratch.download(connection, &select(author, from), &mut spool))?;
+    connection.peek(time_left(deadline)?, || scratch.download(connection, source, &mut spool))?;
     Ok(spool)
 }
 
-fn select(author: &str, (table, columns): (&str, &[String])) -> String {
+/// `author` is the expression for each row's transaction.
+pub fn select(author: &str, (table, columns): (&str, &[String])) -> String {
     format!(
         "SELECT {} FROM ONLY {table}",
         quote::list(std::iter::once(author).chain(columns.iter().map(String::as_str)))
@@ -140,7 +134,7 @@ impl Scan<'_> {
         let rows = select(if age == Age::Old { &deleter } else { "xmin" }, from);
         self.scratch.download(
             own,
-            &format!("{rows} {at} AND ctid <> ALL ({}::tid[])", quote::literal(shared.text(0))),
+            &format!("({rows} {at} AND ctid <> ALL ({}::tid[]))", quote::literal(shared.text(0))),
             spool,
         )
     }

@@ -68,13 +68,15 @@ impl Scratch {
         Ok(file)
     }
 
-    /// Adds the rows of `query`, whose first column is a transaction id. A failure takes up no room.
-    pub fn download(&self, connection: &Connection, query: &str, spool: &mut Spool) -> Result<()> {
+    /// Adds the rows of a query in parentheses, whose first column is a transaction id, or those of a
+    /// table, which get none. A failure takes up no room.
+    pub fn download(&self, connection: &Connection, source: &str, spool: &mut Spool) -> Result<()> {
+        let prefix: &[u8] = if source.starts_with('(') { b"" } else { b"0\t" };
         let start = self.size.get();
-        let size = connection.copy_out(query, |rows| {
+        let size = connection.copy_out(source, |rows| {
             let mut rows = BufReader::with_capacity(1 << 16, rows);
             let mut file = io::BufWriter::with_capacity(1 << 16, self.file(start)?);
-            let (mut line, mut size) = (Vec::new(), 0);
+            let (mut line, mut size) = (prefix.to_vec(), 0);
             while rows.read_until(b'\n', &mut line)? > 0 {
                 size += line.len() as u64;
                 if size > self.room() {
@@ -84,7 +86,7 @@ impl Scratch {
                 if spool.xids.len() < MOST_TRANSACTIONS {
                     *spool.xids.entry(split(&line).0).or_default() += 1;
                 }
-                line.clear();
+                line.truncate(prefix.len());
             }
             file.flush()?;
             Ok(size)

@@ -172,8 +172,10 @@ impl Sentry {
             Alarm::Snapshot => {
                 // One snapshot ends this stretch and starts the next, so that nothing falls between.
                 let stall = self.limits.stall.saturating_add(self.limits.work);
-                let next = Watch::open(&self.seat.pool, &Limits { stall, ..self.limits })?;
+                let mut next = Watch::open(&self.seat.pool, &Limits { stall, ..self.limits })?;
                 self.gate = None;
+                // The call's own client is connected by now, and is no stranger.
+                next.start.clients.retain(|client| watch.start.clients.contains(client));
                 self.compare(&watch.start, Some(&watch.old), Some(&next.old), &next.start.state, None)?;
                 watch.end(&self.seat.pool);
                 Ok(Post::Watching(Box::new(next)))
@@ -273,8 +275,15 @@ impl Sentry {
         let doubt = rival.or(company.is_busy.then_some(Doubt::OtherWriters));
         let mut authors = own.map_or_else(|| Authors::new(doubt), Authors::exactly);
         let (script, deadline) = (self.script.as_ref(), after(self.limits.work));
-        let mut comparison =
-            Comparison { start, end, scratch: &self.scratch, script, deadline, gaps: &mut self.gaps };
+        let mut comparison = Comparison {
+            start,
+            end,
+            scratch: &self.scratch,
+            script,
+            company,
+            deadline,
+            gaps: &mut self.gaps,
+        };
         let mut tables = Vec::new();
         if let Some(new) = same
             .filter(|_| authors.rest != authors::Author::Call && start.state.fingerprint != end.fingerprint)
@@ -283,12 +292,12 @@ impl Sentry {
             authors.claim_migration(authors::of_schema(old, new, &start.state.mark)?, script);
         }
         if let Some((old, new)) = old.zip(new) {
-            tables = comparison.changed(old, new, company, self.seat.pool.identity().port)?;
+            tables = comparison.changed(old, new, self.seat.pool.identity().port)?;
             old.run("ROLLBACK")?;
         }
         tables.extend(comparison.replaced(new, old.is_none())?);
         comparison.note_unmodelled();
-        script.into_iter().for_each(|script| authors.claim_fitting(script, &tables));
+        script.into_iter().for_each(|script| authors.claim_fitting(script, &mut tables));
         self.observed.push(Observed::new(&start.state, end, tables, authors));
         Ok(())
     }

@@ -64,6 +64,5 @@ impl State {
 }
 
 pub fn fingerprint(connection: &Connection) -> Result<String> {
-    let row = connection.row(&format!("SAVEPOINT peek; {}; ROLLBACK TO peek; RELEASE peek", *FINGERPRINT))?;
-    Ok(row.text(0).to_owned())
+    Ok(connection.row(&crate::connection::glance(&FINGERPRINT))?.text(0).to_owned())
 }

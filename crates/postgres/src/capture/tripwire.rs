@@ -13,7 +13,7 @@ use super::scratch::Scratch;
 use super::state::{MARK, Mark};
 use super::watch::{Copy, Watch};
 use crate::catalog::{Kind, Table, sequences};
-use crate::connection::{APPLICATION, LATEST};
+use crate::connection::{APPLICATION, LATEST, glance};
 use crate::{Error, Result};
 
 /// A table up to this size is copied even for SQL that seems harmless.
@@ -70,7 +70,18 @@ impl Watch {
             }
             // Text is rarely under a quarter of the size on disk, and a copy that cannot fit is a stall for nothing.
             _ if size / 4 > scratch.room() => Err(Scratch::full()),
-            _ => scan::copy(&self.old, scratch, deadline, (&name, &table.names()), "0"),
+            // A query would lock the table's indexes, which the waiter may hold. Plain COPY does not,
+            // but it leaves out generated columns.
+            _ if table.columns.iter().all(|(column, _)| !column.is_generated()) => {
+                scan::copy(&self.old, scratch, deadline, &name)
+            }
+            _ if self.has_locked_index(oid)? => Err(Error::Limit("one of its indexes was locked".into())),
+            _ => scan::copy(
+                &self.old,
+                scratch,
+                deadline,
+                &format!("({})", scan::select("0", (&name, &table.names()))),
+            ),
         });
         let copy = copy.map(|rows| Copy { rows, since: Default::default() });
         self.start.copies.insert(oid, reason(copy)?);
@@ -85,6 +96,10 @@ impl Watch {
             return Ok(());
         }
         self.note_sequences(table)?;
+        if self.has_locked_index(oid)? {
+            self.start.stale.insert(oid);
+            return Ok(());
+        }
         let (name, columns) = (self.name_and_size(oid)?.0, table.names());
         let marks = (&self.start.state.mark, &now);
         let scan = Scan { old: &self.old, new: &self.holder, marks, scratch, deadline };
@@ -118,12 +133,21 @@ impl Watch {
         self.scout.run("ROLLBACK")
     }
 
+    /// To wait for such an index would be a deadlock, which Postgres may settle against the call.
+    fn has_locked_index(&self, oid: u32) -> Result<bool> {
+        let locks = format!(
+            "SELECT FROM pg_locks JOIN pg_index ON indexrelid = relation \
+             WHERE indrelid = {oid} AND mode = 'AccessExclusiveLock'"
+        );
+        Ok(!self.holder.glance(&locks)?.is_empty())
+    }
+
     /// A table's schema can be renamed without any lock on the table.
     fn name_and_size(&self, oid: u32) -> Result<(String, u64)> {
-        let row = self.holder.row(&format!(
+        let row = self.holder.row(&glance(&format!(
             "SELECT format('%s.%I', relnamespace::regnamespace, relname), pg_relation_size(oid) \
              FROM pg_class WHERE oid = {oid}"
-        ))?;
+        )))?;
         Ok((row.text(0).to_owned(), row.number(1)?))
     }
 }

@@ -11,11 +11,15 @@ use super::pool::Pool;
 use super::scratch::Spool;
 use super::state::{self, LOCK_TIMEOUT, MARK, Mark, State};
 use crate::catalog::sequences;
-use crate::connection::{APPLICATION, Connection, LATEST, Row, SNAPSHOT, millis};
+use crate::connection::{APPLICATION, Connection, LATEST, Row, SNAPSHOT, glance, millis};
 use crate::{Error, Result, quote};
 
 /// How often the held connections are used, so that the server can end them if Backstep hangs.
 pub const HEARTBEAT: Duration = Duration::from_secs(3);
+
+/// How long a connection that holds locks waits for another: well under the time at which Postgres
+/// looks for deadlocks.
+const BRIEFLY: Duration = Duration::from_millis(100);
 
 pub struct Watch {
     /// The snapshot from before the call. Under it, a table that was emptied or rewritten would read
@@ -90,7 +94,7 @@ impl Watch {
         let (old, holder, scout) = (pool.take()?, pool.take()?, pool.take()?);
         let timeout = millis(limits.stall.saturating_add(HEARTBEAT * 4));
         let begin = |mode| {
-            let begin = old.begin(mode, LOCK_TIMEOUT);
+            let begin = old.begin(mode, BRIEFLY);
             format!("{begin}; SET LOCAL idle_in_transaction_session_timeout = {timeout}; SAVEPOINT locks")
         };
         let (begin_old, begin_holder) = (begin(SNAPSHOT), begin(LATEST));
@@ -145,11 +149,12 @@ impl Watch {
             || tables.iter().filter(|(_, facts)| facts.is_readable && !contended.contains(&facts.oid));
         self.locked = lockable().map(|(_, facts)| facts.oid).collect();
         let lock = lock(lockable().map(|(object, _)| object.qualified()));
-        let row = self.old.row(&format!(
-            "{begin}; {lock}; SELECT {MARK}, pg_backend_pid(), now(), (SELECT string_agg(pid::text, ',') {}), {}",
+        let facts = glance(&format!(
+            "SELECT {MARK}, pg_backend_pid(), now(), (SELECT string_agg(pid::text, ',') {}), {}",
             other_clients(),
             writes_of(&tables.iter().map(|(_, facts)| facts.oid).collect())
-        ))?;
+        ));
+        let row = self.old.row(&format!("{begin}; {lock}; {facts}"))?;
         let holder = self.holder.row(&format!("{}; {lock}; SELECT pg_backend_pid()", self.begin_holder))?;
         let mark = Mark::from_row(&row)?;
         if mark != state.mark {
@@ -183,7 +188,7 @@ impl Watch {
         self.scout.run(&self.begin_holder)?;
         for connection in [&self.scout, &self.old] {
             loop {
-                let names = self.scout.rows(&format!(
+                let names = self.scout.glance(&format!(
                     "SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = ANY ('{{{}}}')",
                     quote::list(&self.locked)
                 ))?;

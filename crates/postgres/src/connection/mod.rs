@@ -143,9 +143,14 @@ impl Connection {
         result
     }
 
-    /// Streams the rows of `query`, in COPY's text format, to `consume`.
-    pub fn copy_out<T>(&self, query: &str, consume: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
-        let stream = Box::pin(self.wait(self.client.copy_out(&format!("COPY ({query}) TO STDOUT")))?);
+    /// A [`Self::peek`] in one round trip, for a query that is quick and not expected to fail.
+    pub fn glance(&self, sql: &str) -> Result<Vec<Row>> {
+        self.rows(&glance(sql))
+    }
+
+    /// Streams the rows of `source`, a table or a query in parentheses, in COPY's text format, to `consume`.
+    pub fn copy_out<T>(&self, source: &str, consume: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<T> {
+        let stream = Box::pin(self.wait(self.client.copy_out(&format!("COPY {source} TO STDOUT")))?);
         let mut download =
             Download { connection: self, stream: stream.fuse(), rest: Bytes::new(), failure: None };
         let result = consume(&mut download);
@@ -177,6 +182,11 @@ impl Drop for Connection {
             runtime.shutdown_background();
         }
     }
+}
+
+/// Keeps `sql` from leaving locks behind. Even one on a system catalog would hold up `VACUUM FULL`.
+pub fn glance(sql: &str) -> String {
+    format!("SAVEPOINT peek; {sql}; ROLLBACK TO peek; RELEASE peek")
 }
 
 /// As a Postgres timeout, where zero would mean none.

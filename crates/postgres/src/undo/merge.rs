@@ -85,7 +85,8 @@ impl Patch<'_> {
         let is_not_new = any(compared.map(|it| differ(&it.present, &it.new)));
         let is_filled =
             any(values.iter().filter(|it| it.slot.is_dropped() && !it.slot.is_replaced).map(|it| {
-                let (filler, present) = (it.slot.filler(), &it.present);
+                let (filler, present) =
+                    (it.slot.saved_filler.map_or_else(|| it.slot.filler(), quote::literal), &it.present);
                 let saved = it.slot.new.map_or(filler.clone(), |_| {
                     format!("CASE WHEN n.k IS NULL THEN {filler} ELSE {} END", it.new)
                 });
@@ -163,7 +164,7 @@ impl Patch<'_> {
             Some(format!("nullif({}, {}) COLLATE \"C\"", column(index, slot)?, slot.filler()))
         }));
         format!(
-            "SELECT *, {digest} || row_number() OVER (PARTITION BY {digest} ORDER BY {rest}) COLLATE \"C\" AS k FROM {rows}"
+            "SELECT *, ({digest} || row_number() OVER (PARTITION BY {digest} ORDER BY {rest})) COLLATE \"C\" AS k FROM {rows}"
         )
     }
 

@@ -36,6 +36,8 @@ pub struct Slot<'a> {
     pub target: Option<&'a Object>,
     /// It is dropped only to be added again with another expression.
     pub is_replaced: bool,
+    /// The filler that it had when the change was made. A rewrite since would have made it a plain value.
+    pub saved_filler: Option<&'a str>,
 }
 
 pub struct Patch<'a> {
@@ -93,7 +95,7 @@ impl<'a> Patch<'a> {
                 present.and_then(|table| table.column(&column.id)).filter(|it| migration.survives(&it.id));
             let old = change.before.as_ref().and_then(|side| side.place(&column.name));
             let new = old.map_or_else(|| present.and_then(new_place), |old| shared.get(&old).copied());
-            slots.push(Slot { old, new, present, target: Some(column), is_replaced: false });
+            slots.push(Slot { old, new, present, target: Some(column), ..Slot::default() });
         }
         for (column, _) in
             present.iter().flat_map(|table| &table.columns).filter(|(it, _)| !migration.survives(&it.id))
@@ -193,7 +195,7 @@ impl<'a> Patch<'a> {
             let columns: Vec<_> = (0..width).map(|at| format!("c{at}")).collect();
             let definitions = quote::join(columns.iter().map(|column| format!(", {column} text")), "");
             connection.run(&format!(
-                "CREATE TABLE IF NOT EXISTS {table} (theirs bool DEFAULT false{definitions}) ON COMMIT DROP; TRUNCATE {table}"
+                "CREATE TEMP TABLE IF NOT EXISTS {table} (theirs bool DEFAULT false{definitions}) ON COMMIT DROP; TRUNCATE {table}"
             ))?;
             let into = format!("{table} ({})", quote::list(&columns));
             let load = |rows: Option<Hash>| match rows {
@@ -228,7 +230,8 @@ impl<'a> Patch<'a> {
             connection.run(&format!("LOCK TABLE ONLY {} IN EXCLUSIVE MODE", table.name))?;
         }
         let merge = self.merge(&tables[0], &tables[1], is_forced);
-        connection.run(&format!("CREATE TABLE {name} ON COMMIT DROP AS {merge}; ANALYZE {name} (had, keep)"))
+        connection
+            .run(&format!("CREATE TEMP TABLE {name} ON COMMIT DROP AS {merge}; ANALYZE {name} (had, keep)"))
     }
 
     /// The rows whose `clash` meets `condition`, by kind: how many, and a few of their keys.
@@ -290,7 +293,7 @@ impl<'a> Patch<'a> {
                 .iter()
                 .filter_map(|(column, _)| Some(format!("{values}[{}]", place(column)? + 1)));
             let query = format!(
-                "SELECT {} FROM {} WHERE {is_there} AND ({matters})",
+                "(SELECT {} FROM {} WHERE {is_there} AND ({matters}))",
                 quote::list(columns),
                 self.name
             );

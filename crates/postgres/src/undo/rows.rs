@@ -142,7 +142,15 @@ impl<'a> Rows<'a> {
     }
 
     /// Works out every patch. Values that others have put in a table or column that is to go stop the step.
-    pub fn merge(&mut self, labels: &BTreeMap<(String, String), String>, plan: &mut Plan) -> Result<()> {
+    pub fn merge(
+        &mut self,
+        labels: &BTreeMap<(String, String), String>,
+        fillers: &'a BTreeMap<String, String>,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        for slot in self.patches.iter_mut().flat_map(|patch| &mut patch.slots) {
+            slot.saved_filler = slot.present.and_then(|column| Some(&**fillers.get(&column.id)?));
+        }
         let Context { connection, content, .. } = self.context;
         let tables: Vec<_> = self.merged().filter_map(|patch| Some(&*patch.present?.name)).collect();
         let suspension = Suspension::begin(connection, &tables, false)?;

@@ -127,7 +127,7 @@ impl<'a> Undo<'a> {
             Ok::<_, Error>((Catalog::load(content, schema.before)?, Catalog::load(content, schema.after)?))
         };
         let saved = step.schema.as_ref().map(load).transpose()?;
-        let Target { catalog: target, conflicts } = match &saved {
+        let Target { catalog: target, conflicts, fillers } = match &saved {
             Some((before, after)) => {
                 Target::new(before, after, present, &select::select(before, after, request.only))
             }
@@ -152,7 +152,7 @@ impl<'a> Undo<'a> {
 
         let (relabel, labels) = rename::labels(present, &target);
         context.run(relabel, &mut attempt.plan)?;
-        rows.merge(&labels, &mut attempt.plan)?;
+        rows.merge(&labels, &fillers, &mut attempt.plan)?;
         context.run(statements.unlink, &mut attempt.plan)?;
         rows.empty(&mut attempt.plan)?;
         context.run(statements.before_rows, &mut attempt.plan)?;

@@ -10,6 +10,8 @@ pub struct Target {
     pub catalog: Catalog,
     /// Later changes that it overwrites.
     pub conflicts: Vec<Conflict>,
+    /// For each column that goes, what older rows read as when it was added.
+    pub fillers: BTreeMap<Id, String>,
 }
 
 /// Whether `present` has the definition that `saved` had.
@@ -20,7 +22,7 @@ fn is_like(present: &Object, saved: &Object) -> bool {
 
 impl Target {
     pub fn unchanged(present: &Catalog) -> Self {
-        Self { catalog: present.clone(), conflicts: Vec::new() }
+        Self { catalog: present.clone(), conflicts: Vec::new(), fillers: BTreeMap::new() }
     }
 
     pub fn new(before: &Catalog, after: &Catalog, present: &Catalog, differences: &[Difference]) -> Self {
@@ -46,6 +48,8 @@ impl Target {
                     if !new.is_implied && (!is_like(current, new) || current.name != new.name) {
                         target.conflict(current, "it has been changed since");
                     }
+                    let filler = new.column.as_ref().and_then(|column| column.filler.clone());
+                    target.fillers.extend(filler.map(|filler| (current.id.clone(), filler)));
                     target.catalog.objects.remove(&current.id);
                 }
                 (Difference::Dropped(old), Some(current)) => {

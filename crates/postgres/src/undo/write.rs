@@ -40,6 +40,12 @@ impl<'a> Patch<'a> {
         for (at, _, facts) in self.columns(Slot::is_written) {
             let (slot, name) = (&self.slots[at - 1], &self.name);
             let set = |value: &str, condition: &str| {
+                if connection
+                    .rows(&format!("SELECT FROM {name} WHERE keep AND {condition} LIMIT 1"))?
+                    .is_empty()
+                {
+                    return Ok(());
+                }
                 connection.run(&format!(
                     "WITH v AS MATERIALIZED (SELECT ctid AS place, {value} AS value FROM {name} WHERE keep AND {condition}) \
                      UPDATE {name} SET t[{at}] = {0} FROM v WHERE ctid = place AND t[{at}] IS DISTINCT FROM {0}",

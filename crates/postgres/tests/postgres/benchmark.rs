@@ -20,7 +20,8 @@ fn beside_a_full_copy() {
     each(setup, |database| {
         let server = database.session();
         database.watcher.check().unwrap();
-        let mut idle: Vec<_> = (0..51).map(|_| timed(|| database.watch(Call::default(), Limits::default(), |_| {})).1).collect();
+        let mut idle: Vec<_> =
+            (0..51).map(|_| timed(|| database.watch(Call::default(), Limits::default(), |_| {})).1).collect();
         idle.sort();
         println!("a call that leaves 100 tables alone: {:.1?}", idle[25]);
         let copy = timed(|| server.run("CREATE TABLE copy AS TABLE big")).1;
@@ -29,13 +30,20 @@ fn beside_a_full_copy() {
         server.run("VACUUM FULL ANALYZE big");
         server.run("VACUUM big");
         println!("a full copy: {copy:.1?}; deleting and reinserting: {reinsert:.1?}");
-        for sql in ["UPDATE big SET n = n + 1 WHERE id = 77", "DELETE FROM big WHERE id <= 100000", "DELETE FROM big WHERE id <= 1000000"] {
+        for sql in [
+            "UPDATE big SET n = n + 1 WHERE id = 77",
+            "DELETE FROM big WHERE id <= 100000",
+            "DELETE FROM big WHERE id <= 1000000",
+        ] {
             for gate in [true, false] {
                 let bare = timed(|| server.run(&format!("BEGIN; {sql}; ROLLBACK"))).1;
                 server.run("VACUUM big");
                 database.watcher.check().unwrap();
-                let (captured, capture) =
-                    timed(|| database.watch(sql_call(sql, gate), Limits::default(), |gated| drop(server.run(gated.unwrap_or(sql)))));
+                let (captured, capture) = timed(|| {
+                    database.watch(sql_call(sql, gate), Limits::default(), |gated| {
+                        drop(server.run(gated.unwrap_or(sql)))
+                    })
+                });
                 let undo = timed(|| database.undo(&certain(&captured))).1;
                 assert_eq!(server.run("SELECT count(*), sum(n) FROM big"), "2000000|0");
                 server.run("VACUUM big");
@@ -43,6 +51,9 @@ fn beside_a_full_copy() {
             }
         }
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        status.lines().filter(|line| line.starts_with("VmHWM")).for_each(|line| println!("peak memory: {line}"));
+        status
+            .lines()
+            .filter(|line| line.starts_with("VmHWM"))
+            .for_each(|line| println!("peak memory: {line}"));
     });
 }

@@ -6,9 +6,13 @@ use std::path::Path;
 use crate::harness::{certain, each, warnings};
 
 fn check(file: &str) {
-    let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/postgres/cases").join(file)).unwrap();
+    let text = std::fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/postgres/cases").join(file),
+    )
+    .unwrap();
     let mut parts = text.split("\n-- ");
-    let (setup, calls): (_, Vec<_>) = (parts.next().unwrap(), parts.map(|part| part.split_once('\n').unwrap()).collect());
+    let (setup, calls): (_, Vec<_>) =
+        (parts.next().unwrap(), parts.map(|part| part.split_once('\n').unwrap()).collect());
     each(setup, |database| {
         let (first, mut history) = (database.dump(), Vec::new());
         for (name, script) in &calls {
@@ -19,7 +23,10 @@ fn check(file: &str) {
             if let Err(fault) = database.round_trip(&before, &captured) {
                 panic!("{name}: {fault}");
             }
-            captured.changes.iter().for_each(|change| drop(change.describe(&database.store.content, 3).unwrap()));
+            captured
+                .changes
+                .iter()
+                .for_each(|change| drop(change.describe(&database.store.content, 3).unwrap()));
             history.splice(..0, certain(&captured));
         }
         let last = database.dump();

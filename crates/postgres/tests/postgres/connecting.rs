@@ -16,11 +16,19 @@ fn each_sslmode_checks_what_it_does_in_psql() {
             (format!("host=127.0.0.1 sslmode=require sslrootcert={folder}/stranger.crt"), false),
             (format!("host=127.0.0.1 sslmode=verify-ca sslrootcert={folder}/root.crt"), true),
             (format!("host=127.0.0.1 sslmode=verify-full sslrootcert={folder}/root.crt"), false),
-            (format!("host=localhost hostaddr=127.0.0.1 sslmode=verify-full sslrootcert={folder}/root.crt"), true),
+            (
+                format!(
+                    "host=localhost hostaddr=127.0.0.1 sslmode=verify-full sslrootcert={folder}/root.crt"
+                ),
+                true,
+            ),
             ("host=localhost hostaddr=127.0.0.1 sslmode=verify-full".into(), false),
             (format!("host={folder} sslmode=require"), true),
         ] {
-            let address = address(&format!("{settings} port={port} user=secure password='pass word' dbname={}", database.name));
+            let address = address(&format!(
+                "{settings} port={port} user=secure password='pass word' dbname={}",
+                database.name
+            ));
             let result = Watcher::new(address, std::env::temp_dir()).check();
             assert_eq!(result.is_ok(), connects, "{settings}: {result:?}");
         }
@@ -33,11 +41,16 @@ fn a_login_can_be_renewed_and_can_act_as_another_role() {
         let root = std::fs::read(database.cluster.folder.join("root.crt")).unwrap();
         let login = |password: &str| {
             let place = format!("127.0.0.1:{}/{}", database.cluster.port, database.name);
-            address(&format!("postgres://secure:{password}@{place}?sslmode=verify-ca")).with_root_certificates(&root).with_role("owner")
+            address(&format!("postgres://secure:{password}@{place}?sslmode=verify-ca"))
+                .with_root_certificates(&root)
+                .with_role("owner")
         };
         database.watcher.renew(login("hunter2"));
         let error = database.watcher.check().unwrap_err();
-        assert!(matches!(error, Error::Connect { failure: ConnectFailure::Login, .. }) && !format!("{error:?}").contains("hunter2"));
+        assert!(
+            matches!(error, Error::Connect { failure: ConnectFailure::Login, .. })
+                && !format!("{error:?}").contains("hunter2")
+        );
         assert_eq!(database.watch(Call::default(), Limits::default(), |_| {}).gaps.len(), 1);
         database.watcher.renew(login("pass%20word"));
         assert_eq!(database.shell("DROP TABLE t").changes[0].rows()["public.t"].deleted, 1);

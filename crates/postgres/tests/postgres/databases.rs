@@ -13,9 +13,18 @@ fn a_dropped_database_is_made_again_whether_or_not_the_drop_was_foreseen() {
     each(SETUP, |database| {
         for may_drop_database in [true, false] {
             let before = database.dump();
-            let captured = database.watch(Call { may_drop_database, ..Call::default() }, Limits::default(), |_| {
-                assert!(database.cluster.tool("dropdb", "owner").arg(&database.name).status().unwrap().success());
-            });
+            let captured =
+                database.watch(Call { may_drop_database, ..Call::default() }, Limits::default(), |_| {
+                    assert!(
+                        database
+                            .cluster
+                            .tool("dropdb", "owner")
+                            .arg(&database.name)
+                            .status()
+                            .unwrap()
+                            .success()
+                    );
+                });
             assert_eq!(warnings(&captured), [""; 0]);
             let plan = database.plan(&certain(&captured), OnConflict::Stop);
             assert!(plan.summary.contains(&"put back 2 rows in public.t".to_owned()), "{plan:?}");
@@ -29,7 +38,8 @@ fn a_dropped_database_is_made_again_whether_or_not_the_drop_was_foreseen() {
 #[test]
 fn a_reset_is_undone_and_redone() {
     each(SETUP, |database| {
-        let recreate = format!("\\c postgres\nDROP DATABASE {0}; CREATE DATABASE {0};\n\\c {0}\n", database.name);
+        let recreate =
+            format!("\\c postgres\nDROP DATABASE {0}; CREATE DATABASE {0};\n\\c {0}\n", database.name);
         for reset in [&recreate, "DROP SCHEMA public CASCADE; CREATE SCHEMA public;"] {
             let before = database.dump();
             database.settle(0);

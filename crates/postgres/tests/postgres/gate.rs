@@ -36,10 +36,19 @@ fn the_gate_tells_the_call_from_a_writer_on_the_same_rows() {
         let (server, app, stop) = (database.session(), database.session(), AtomicBool::new(false));
         let (calls, written) = std::thread::scope(|scope| {
             let writer = scope.spawn(|| {
-                let writes = (0..).take_while(|_| !stop.load(Ordering::Relaxed));
-                writes.map(|n| app.run(&format!("UPDATE t SET app = app + 1 WHERE id = {}; SELECT pg_sleep(0.001)", 1 + n % 20))).count()
+                let writes = (0..10_000).take_while(|_| !stop.load(Ordering::Relaxed));
+                writes
+                    .map(|n| {
+                        app.run(&format!(
+                            "UPDATE t SET app = app + 1 WHERE id = {}; SELECT pg_sleep(0.001)",
+                            1 + n % 20
+                        ))
+                    })
+                    .count()
             });
-            let calls: Vec<_> = (1..=20).map(|id| database.gated(&server, &format!("UPDATE t SET agent = 1 WHERE id = {id}"))).collect();
+            let calls: Vec<_> = (1..=20)
+                .map(|id| database.gated(&server, &format!("UPDATE t SET agent = 1 WHERE id = {id}")))
+                .collect();
             stop.store(true, Ordering::Relaxed);
             (calls, writer.join().unwrap())
         });
@@ -51,7 +60,10 @@ fn the_gate_tells_the_call_from_a_writer_on_the_same_rows() {
         let changes: Vec<_> = calls.iter().rev().flat_map(certain).collect();
         assert!(!changes.is_empty());
         database.undo(&changes);
-        assert_eq!(database.psql("SELECT sum(agent), sum(app) FROM t"), format!("{}|{written}", 20 - changes.len()));
+        assert_eq!(
+            database.psql("SELECT sum(agent), sum(app) FROM t"),
+            format!("{}|{written}", 20 - changes.len())
+        );
     });
 }
 
@@ -59,7 +71,11 @@ fn the_gate_tells_the_call_from_a_writer_on_the_same_rows() {
 fn the_gate_changes_neither_results_nor_errors_and_is_the_same_on_a_retry() {
     each(SETUP, |database| {
         let (server, mut texts) = (database.session(), Vec::new());
-        for sql in ["UPDATE t SET agent = 0 WHERE id = 1 RETURNING id", "INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (1)"] {
+        for sql in [
+            "UPDATE t SET agent = 0 WHERE id = 1 RETURNING id",
+            "INSERT INTO t VALUES (1)",
+            "INSERT INTO t VALUES (1)",
+        ] {
             let expected = server.attempt(sql);
             let captured = database.watch(sql_call(sql, true), Limits::default(), |gated| {
                 assert_eq!(server.attempt(gated.unwrap()), expected);
@@ -77,7 +93,9 @@ fn a_server_that_commits_each_statement_by_itself_is_still_watched() {
     each(SETUP, |database| {
         let before = database.dump();
         database.settle(0);
-        let captured = database.watch(sql_call("DELETE FROM t", true), Limits::default(), |gated| drop(database.psql(gated.unwrap())));
+        let captured = database.watch(sql_call("DELETE FROM t", true), Limits::default(), |gated| {
+            drop(database.psql(gated.unwrap()))
+        });
         assert_eq!(certain(&captured).len(), 1);
         database.round_trip(&before, &captured).unwrap();
     });

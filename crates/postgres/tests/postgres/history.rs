@@ -15,15 +15,27 @@ fn a_change_is_described_and_planned() {
         let script = "UPDATE t SET a = E'a\\tb' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t (a) VALUES ('new'); DROP TABLE log";
         let changes = certain(&database.shell(script));
         let description = changes[0].describe(&database.store.content, 5).unwrap();
-        assert_eq!(description.objects.iter().map(|it| &it.summary).collect::<Vec<_>>(), ["drop table public.log"]);
-        let show = |cells: &Option<Vec<Cell>>| cells.iter().flatten().map(|it| it.value.as_deref().unwrap_or("-")).collect::<Vec<_>>().join(",");
-        let rows = description.tables.iter().flat_map(|table| &table.sample).map(|row| format!("{} > {}", show(&row.before), show(&row.after)));
+        assert_eq!(
+            description.objects.iter().map(|it| &it.summary).collect::<Vec<_>>(),
+            ["drop table public.log"]
+        );
+        let show = |cells: &Option<Vec<Cell>>| {
+            cells.iter().flatten().map(|it| it.value.as_deref().unwrap_or("-")).collect::<Vec<_>>().join(",")
+        };
+        let rows = description
+            .tables
+            .iter()
+            .flat_map(|table| &table.sample)
+            .map(|row| format!("{} > {}", show(&row.before), show(&row.after)));
         assert_eq!(rows.collect::<Vec<_>>(), ["1,one > 1,a\tb", "2,two,- > ", " > 3,new,-", "x > "]);
         assert_eq!((changes[0].objects().deleted, changes[0].blobs().len()), (1, 5));
         let (present, plan) = (database.dump(), database.plan(&changes, OnConflict::Stop));
         let summary = "create table public.log; put back 1 row in public.t; revert 1 row in public.t; \
             remove 1 row in public.t; put back 1 row in public.log";
-        assert_eq!((&*plan.summary.join("; "), &*plan.sql[0]), (summary, "CREATE TABLE public.log (line text)"));
+        assert_eq!(
+            (&*plan.summary.join("; "), &*plan.sql[0]),
+            (summary, "CREATE TABLE public.log (line text)")
+        );
         assert_eq!(present.difference(&database.dump()), "");
     });
 }
@@ -38,7 +50,8 @@ fn one_table_is_undone_with_what_it_needs_and_the_rest_later() {
         ] {
             let (changes, only) = (certain(&database.shell(script)), [only.to_owned()]);
             database.apply(&changes, &only, OnConflict::Stop).unwrap();
-            let probe = if only[0] == "t" { "SELECT to_regclass('log') IS NULL" } else { "SELECT count(*) FROM log" };
+            let probe =
+                if only[0] == "t" { "SELECT to_regclass('log') IS NULL" } else { "SELECT count(*) FROM log" };
             assert_eq!(database.psql(&format!("SELECT count(*) FROM t; {probe}")), expected);
             database.undo(&[changes[0].clone().without(&only)]);
             assert_eq!(before.difference(&database.dump()), "");
@@ -59,7 +72,11 @@ fn a_change_builds_on_another_through_rows_references_and_objects() {
             ("CREATE TABLE one ()", "CREATE TABLE two ()", false),
         ] {
             let [first, second] = [earlier, later].map(|script| database.shell(script).changes.remove(0));
-            assert_eq!(second.builds_on(&first, &database.store.content).unwrap(), expected, "{earlier}; {later}");
+            assert_eq!(
+                second.builds_on(&first, &database.store.content).unwrap(),
+                expected,
+                "{earlier}; {later}"
+            );
         }
     });
 }

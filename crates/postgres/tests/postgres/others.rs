@@ -18,7 +18,10 @@ fn later_edits_are_merged_by_column_and_a_clash_is_stopped_skipped_or_forced() {
         database.psql("UPDATE t SET b = 'mine' WHERE id = 1; UPDATE t SET a = 'mine' WHERE id = 2; INSERT INTO t (a) VALUES ('new')");
         let present = database.psql(ROWS);
         let plan = database.plan(&changes, Stop);
-        assert_eq!((&*plan.conflicts[0].subject, &*plan.conflicts[0].reason), ("table public.t", "1 row changed since (id 2)"));
+        assert_eq!(
+            (&*plan.conflicts[0].subject, &*plan.conflicts[0].reason),
+            ("table public.t", "1 row changed since (id 2)")
+        );
         assert!(matches!(database.apply(&changes, &[], Stop), Err(Error::Conflicts(_))));
         assert_eq!(database.psql(ROWS), present);
         for (policy, expected) in [(Skip, "1|a|mine\n2|mine|b\n3|new|"), (Force, "1|a|mine\n2|a|b\n3|new|")] {
@@ -33,7 +36,9 @@ fn later_edits_are_merged_by_column_and_a_clash_is_stopped_skipped_or_forced() {
 #[test]
 fn undoing_an_insert_never_cascades_even_when_forced() {
     each(SETUP, |database| {
-        let changes = certain(&database.shell("INSERT INTO t (a) VALUES ('x'), ('y'); INSERT INTO child VALUES (1, 3), (2, 4)"));
+        let changes = certain(
+            &database.shell("INSERT INTO t (a) VALUES ('x'), ('y'); INSERT INTO child VALUES (1, 3), (2, 4)"),
+        );
         database.psql("INSERT INTO child VALUES (3, 3)");
         let conflicts = database.apply(&changes, &[], Force).unwrap().plan.conflicts;
         assert_eq!(conflicts[0].reason, "1 row that later rows refer to (id 3)");
@@ -48,7 +53,10 @@ fn what_others_put_in_a_new_table_or_column_is_a_conflict_and_is_saved_when_forc
             ("CREATE TABLE fresh (n int); INSERT INTO fresh VALUES (1)", "INSERT INTO fresh VALUES (2)"),
             ("ALTER TABLE t ADD c int DEFAULT 1", "UPDATE t SET c = 2 WHERE id = 1"),
             ("ALTER TABLE t ADD d int", "CREATE VIEW theirs AS SELECT d FROM t"),
-            ("CREATE FUNCTION f() RETURNS int RETURN 1", "CREATE OR REPLACE FUNCTION f() RETURNS int RETURN 2"),
+            (
+                "CREATE FUNCTION f() RETURNS int RETURN 1",
+                "CREATE OR REPLACE FUNCTION f() RETURNS int RETURN 2",
+            ),
         ] {
             let (before, changes) = (database.dump(), certain(&database.shell(call)));
             database.psql(later);
@@ -65,12 +73,15 @@ fn what_others_put_in_a_new_table_or_column_is_a_conflict_and_is_saved_when_forc
 
 #[test]
 fn rows_added_after_a_migration_survive_its_undo() {
-    each("CREATE TABLE t (id int PRIMARY KEY, a text NOT NULL DEFAULT 'd', b numeric); INSERT INTO t VALUES (1, 'a', 1.5), (2, 'a', 2.5)", |database| {
-        let changes = certain(&database.shell("ALTER TABLE t DROP a, ALTER b TYPE int"));
-        database.psql("INSERT INTO t VALUES (3, 7)");
-        database.undo(&changes);
-        assert_eq!(database.psql(ROWS), "1|a|1.5\n2|a|2.5\n3|d|7");
-    });
+    each(
+        "CREATE TABLE t (id int PRIMARY KEY, a text NOT NULL DEFAULT 'd', b numeric); INSERT INTO t VALUES (1, 'a', 1.5), (2, 'a', 2.5)",
+        |database| {
+            let changes = certain(&database.shell("ALTER TABLE t DROP a, ALTER b TYPE int"));
+            database.psql("INSERT INTO t VALUES (3, 7)");
+            database.undo(&changes);
+            assert_eq!(database.psql(ROWS), "1|a|1.5\n2|a|2.5\n3|d|7");
+        },
+    );
 }
 
 #[test]
@@ -84,7 +95,10 @@ fn on_a_busy_database_only_what_fits_the_sql_is_claimed() {
             app.run("INSERT INTO child VALUES (1, 1)");
             app.run("DELETE FROM t WHERE id = 2");
         });
-        assert_eq!(captured.changes.iter().map(|it| it.doubt).collect::<Vec<_>>(), [None, Some(Doubt::OtherWriters)]);
+        assert_eq!(
+            captured.changes.iter().map(|it| it.doubt).collect::<Vec<_>>(),
+            [None, Some(Doubt::OtherWriters)]
+        );
         database.undo(&certain(&captured));
         assert_eq!(database.psql(&format!("{ROWS}; TABLE child")), "1|a|b\n1|1");
         database.undo(&captured.changes[1..]);
@@ -99,7 +113,7 @@ fn a_migration_and_its_history_row_are_told_from_a_writer_alongside() {
         database.settle(1);
         let (captured, written) = std::thread::scope(|scope| {
             let writer = scope.spawn(|| {
-                let writes = (0..).take_while(|_| !stop.load(Ordering::Relaxed));
+                let writes = (0..5_000).take_while(|_| !stop.load(Ordering::Relaxed));
                 writes.map(|_| app.run("INSERT INTO t (a) VALUES ('app'); SELECT pg_sleep(0.002)")).count()
             });
             let captured = database.watch(Call::default(), Limits::default(), |_| {
@@ -109,7 +123,8 @@ fn a_migration_and_its_history_row_are_told_from_a_writer_alongside() {
             stop.store(true, Ordering::Relaxed);
             (captured, writer.join().unwrap())
         });
-        let state = database.psql("SELECT count(*) FILTER (WHERE a = 'app'), count(b) FROM t; TABLE schema_migrations");
+        let state = database
+            .psql("SELECT count(*) FILTER (WHERE a = 'app'), count(b) FROM t; TABLE schema_migrations");
         assert_eq!(state, format!("{written}|2"), "{captured:?}");
     });
 }
@@ -124,7 +139,10 @@ fn a_dropped_table_keeps_what_others_wrote_until_the_drop() {
             database.psql("DROP TABLE t CASCADE");
         });
         database.undo(&certain(&captured));
-        assert_eq!(database.psql(&format!("{ROWS}; SELECT nextval('t_id_seq')")), "1|a|late\n2|a|b\n3|late|\n4");
+        assert_eq!(
+            database.psql(&format!("{ROWS}; SELECT nextval('t_id_seq')")),
+            "1|a|late\n2|a|b\n3|late|\n4"
+        );
     });
 }
 
@@ -135,7 +153,8 @@ fn of_two_simultaneous_calls_the_one_that_is_database_work_claims_the_changes() 
         let bystander = database.watcher.begin(Call::default(), Limits::default());
         let (before, call) = (database.dump(), Call { is_database_work: true, ..Call::default() });
         database.settle(0);
-        let captured = database.watch(call, Limits::default(), |_| drop(database.psql("DROP TABLE t CASCADE")));
+        let captured =
+            database.watch(call, Limits::default(), |_| drop(database.psql("DROP TABLE t CASCADE")));
         let seen = bystander.finish(&database.store.content).changes;
         assert_eq!(seen.iter().map(|change| change.doubt).collect::<Vec<_>>(), [Some(Doubt::OtherCall)]);
         database.round_trip(&before, &captured).unwrap();

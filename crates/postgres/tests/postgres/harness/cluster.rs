@@ -28,10 +28,18 @@ pub struct Cluster {
 pub static CLUSTERS: LazyLock<Vec<Cluster>> = LazyLock::new(|| {
     let folders: Vec<_> = match std::env::var_os("BACKSTEP_TEST_POSTGRES") {
         Some(list) => std::env::split_paths(&list).collect(),
-        None => std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin")).collect(),
+        None => std::fs::read_dir("/usr/lib/postgresql")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.path().join("bin"))
+            .collect(),
     };
     let folders: Vec<_> = folders.into_iter().filter(|bin| bin.join("initdb").exists()).collect();
-    assert!(!folders.is_empty(), "no Postgres server found: install one, or name its bin folder in BACKSTEP_TEST_POSTGRES");
+    assert!(
+        !folders.is_empty(),
+        "no Postgres server found: install one, or name its bin folder in BACKSTEP_TEST_POSTGRES"
+    );
     folders.into_iter().map(Cluster::start).collect()
 });
 
@@ -45,7 +53,12 @@ impl Cluster {
         write_certificates(&folder);
         let mut server = Command::new("sh");
         server.args(["-c", SERVE]).arg(&bin).arg(&folder).arg(port.to_string()).current_dir("/");
-        server.env_clear().env("PATH", "/usr/bin:/bin").stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        server
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         // Postgres refuses to run as root.
         if rustix::process::geteuid().is_root() {
             const NOBODY: u32 = 65534;
@@ -55,7 +68,14 @@ impl Cluster {
         }
         let cluster = Self { bin, folder, port, _server: server.spawn().unwrap() };
         for _ in 0..1200 {
-            if cluster.tool("psql", "admin").args(["-d", "postgres", "-c", ROLES]).output().unwrap().status.success() {
+            if cluster
+                .tool("psql", "admin")
+                .args(["-d", "postgres", "-c", ROLES])
+                .output()
+                .unwrap()
+                .status
+                .success()
+            {
                 return cluster;
             }
             std::thread::sleep(Duration::from_millis(100));
@@ -65,7 +85,11 @@ impl Cluster {
 
     pub fn tool(&self, name: &str, user: &str) -> Command {
         let mut command = Command::new(self.bin.join(name));
-        command.env_clear().env("PGHOST", "127.0.0.1").env("PGPORT", self.port.to_string()).env("PGUSER", user);
+        command
+            .env_clear()
+            .env("PGHOST", "127.0.0.1")
+            .env("PGPORT", self.port.to_string())
+            .env("PGUSER", user);
         command.env("PGSSLMODE", "disable").env("PGGSSENCMODE", "disable").env("PGCLIENTENCODING", "UTF8");
         command
     }
@@ -77,7 +101,8 @@ fn write_certificates(folder: &Path) {
         let mut parameters = rcgen::CertificateParams::default();
         parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
         parameters.distinguished_name.push(rcgen::DnType::CommonName, name);
-        let issuer = rcgen::CertifiedIssuer::self_signed(parameters, rcgen::KeyPair::generate().unwrap()).unwrap();
+        let issuer =
+            rcgen::CertifiedIssuer::self_signed(parameters, rcgen::KeyPair::generate().unwrap()).unwrap();
         std::fs::write(folder.join(format!("{name}.crt")), issuer.pem()).unwrap();
         issuer
     };

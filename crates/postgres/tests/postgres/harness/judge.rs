@@ -18,16 +18,24 @@ pub struct Dump {
 
 impl Dump {
     pub fn take(database: &Database) -> Self {
-        let dump = database.cluster.tool("pg_dump", "admin").args(["--schema-only", &database.name]).output().unwrap();
+        let dump = database
+            .cluster
+            .tool("pg_dump", "admin")
+            .args(["--schema-only", &database.name])
+            .output()
+            .unwrap();
         assert!(dump.status.success(), "{}", String::from_utf8_lossy(&dump.stderr));
         let text = String::from_utf8(dump.stdout).unwrap();
-        let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with("--") && !line.starts_with('\\'));
+        let lines = text
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with("--") && !line.starts_with('\\'));
         let mut schema: Vec<_> = lines.map(|line| line.trim_end_matches(',').to_owned()).collect();
         // Privileges are printed in the order in which they were granted.
         let is_grant = |line: &String| line.starts_with("GRANT") || line.starts_with("ALTER DEFAULT");
         schema.chunk_by_mut(|a, b| is_grant(a) && is_grant(b)).for_each(<[_]>::sort);
         let admin = Session::open(&database.url("admin"));
-        let mut rows: Vec<_> = admin.run(&admin.run(QUERIES).replace('\n', ";")).lines().map(str::to_owned).collect();
+        let mut rows: Vec<_> =
+            admin.run(&admin.run(QUERIES).replace('\n', ";")).lines().map(str::to_owned).collect();
         rows.sort();
         Self { schema, rows }
     }

@@ -60,7 +60,8 @@ impl Database {
         let url = |user, name| format!("postgres://{user}@127.0.0.1:{}/{name}?sslmode=disable", cluster.port);
         Session::open(&url("admin", "postgres")).run(&format!("CREATE DATABASE {name} OWNER owner"));
         let (folder, address) = (tempfile::tempdir().unwrap(), address(&url(user, &name)));
-        let (watcher, store) = (Watcher::new(address.clone(), folder.path().into()), Store::open(folder.path()).unwrap());
+        let (watcher, store) =
+            (Watcher::new(address.clone(), folder.path().into()), Store::open(folder.path()).unwrap());
         Self { cluster, name, user, address, watcher, store, _folder: folder }
     }
 
@@ -76,9 +77,14 @@ impl Database {
     pub fn try_psql(&self, user: &str, script: &str) -> Result<String, String> {
         let mut psql = self.cluster.tool("psql", user);
         psql.args(["-XqAt", "-v", "ON_ERROR_STOP=1", "-d", &self.name]);
-        let mut psql = psql.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut psql =
+            psql.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // psql stops reading at its first error.
-        let _ = psql.stdin.take().unwrap().write_all(format!("SET client_min_messages = error;\n{script}").as_bytes());
+        let _ = psql
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(format!("SET client_min_messages = error;\n{script}").as_bytes());
         let output = psql.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
@@ -119,14 +125,26 @@ impl Database {
     }
 
     pub fn gated(&self, session: &Session, sql: &str) -> Captured {
-        self.watch(sql_call(sql, true), Limits::default(), |gated| drop(session.run(gated.expect("the gate applies"))))
+        self.watch(sql_call(sql, true), Limits::default(), |gated| {
+            drop(session.run(gated.expect("the gate applies")))
+        })
     }
 
     pub fn plan(&self, changes: &[Change], on_conflict: OnConflict) -> Plan {
-        backstep_postgres::plan(&self.address, &self.store.content, Request { changes, only: &[], on_conflict }).unwrap()
+        backstep_postgres::plan(
+            &self.address,
+            &self.store.content,
+            Request { changes, only: &[], on_conflict },
+        )
+        .unwrap()
     }
 
-    pub fn apply(&self, changes: &[Change], only: &[String], on_conflict: OnConflict) -> Result<Applied, Error> {
+    pub fn apply(
+        &self,
+        changes: &[Change],
+        only: &[String],
+        on_conflict: OnConflict,
+    ) -> Result<Applied, Error> {
         let request = Request { changes, only, on_conflict };
         backstep_postgres::apply(&self.address, &self.store.content, request, |_, _| Ok::<_, Error>(()))
     }
@@ -147,11 +165,16 @@ impl Database {
         let after = self.dump();
         let (mut changes, mut is_exact) = (certain(captured), true);
         for (verb, expected) in [("undo", before), ("redo", &after)] {
-            let applied = self.apply(&changes, &[], OnConflict::Stop).map_err(|error| format!("{verb} refused: {error:?}"))?;
+            let applied = self
+                .apply(&changes, &[], OnConflict::Stop)
+                .map_err(|error| format!("{verb} refused: {error:?}"))?;
             let actual = self.dump();
             let difference = expected.difference(&actual);
             if !difference.is_empty() {
-                return Err(format!("{verb} is wrong:\n{difference}gaps: {:?} {:?}", captured.gaps, applied.plan.gaps));
+                return Err(format!(
+                    "{verb} is wrong:\n{difference}gaps: {:?} {:?}",
+                    captured.gaps, applied.plan.gaps
+                ));
             }
             is_exact &= actual == *expected;
             changes = vec![applied.change];

@@ -18,9 +18,12 @@ impl Session {
     /// Sends one simple query, and gives its rows as `a|b` lines.
     pub fn attempt(&self, sql: &str) -> Result<String, String> {
         let messages = self.runtime.block_on(self.client.simple_query(sql));
-        let messages = messages.map_err(|error| error.as_db_error().map_or(error.to_string(), ToString::to_string))?;
+        let messages =
+            messages.map_err(|error| error.as_db_error().map_or(error.to_string(), ToString::to_string))?;
         let rows = messages.iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|at| row.get(at).unwrap_or("NULL")).collect::<Vec<_>>().join("|")),
+            SimpleQueryMessage::Row(row) => {
+                Some((0..row.len()).map(|at| row.get(at).unwrap_or("NULL")).collect::<Vec<_>>().join("|"))
+            }
             _ => None,
         });
         Ok(rows.collect::<Vec<_>>().join("\n"))
