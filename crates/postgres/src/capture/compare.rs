@@ -183,6 +183,10 @@ impl Comparison<'_> {
             if is_left_out {
                 continue;
             }
+            let copied = before
+                .filter(|table| start.without_generated.contains(&table.facts.oid))
+                .map(Table::without_generated);
+            let before = copied.as_ref().or(before);
             let mut outline = TableChange { is_whole: true, ..TableChange::between(before, after) };
             let copy = before.map(|table| match start.copies.get(&table.facts.oid) {
                 Some(copy) => copy.as_ref().map_err(Clone::clone),

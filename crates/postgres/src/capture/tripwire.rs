@@ -72,10 +72,12 @@ impl Watch {
             _ if size / 4 > scratch.room() => Err(Scratch::full()),
             // A query would lock the table's indexes, which the waiter may hold. Plain COPY does not,
             // but it leaves out generated columns.
-            _ if table.columns.iter().all(|(column, _)| !column.is_generated()) => {
+            _ if table.columns.iter().all(|(column, _)| !column.is_generated())
+                || self.has_locked_index(oid)? =>
+            {
+                self.start.without_generated.insert(oid);
                 scan::copy(&self.old, scratch, deadline, &name)
             }
-            _ if self.has_locked_index(oid)? => Err(Error::Limit("one of its indexes was locked".into())),
             _ => scan::copy(
                 &self.old,
                 scratch,

@@ -48,6 +48,8 @@ pub struct Start {
     pub copies: BTreeMap<u32, Result<Copy, String>>,
     /// Copies that lack what was written after the snapshot.
     pub stale: BTreeSet<u32>,
+    /// Copies that lack the table's generated columns, if it has any.
+    pub without_generated: BTreeSet<u32>,
 }
 
 pub struct Copy {

@@ -97,6 +97,11 @@ impl<'a> Table<'a> {
         self.columns.iter().map(|(column, _)| *column).find(|column| column.id == id)
     }
 
+    pub fn without_generated(&self) -> Self {
+        let columns = self.columns.iter().filter(|(column, _)| !column.is_generated()).copied().collect();
+        Self { columns, ..self.clone() }
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.columns.iter().map(|(column, _)| column.name.clone()).collect()
     }

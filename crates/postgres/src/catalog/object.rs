@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Built from OIDs, such as `pg_class/16401/2` for a column. It survives a rename.
 pub type Id = String;
@@ -69,7 +69,7 @@ pub struct Object {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drop: Option<String>,
     /// The definition without any names, so that a rename elsewhere is no change here.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "String::is_empty")]
     pub shape: String,
     /// While this stays the same, `alter` (or else `create`) redefines the object in place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,7 +85,7 @@ pub struct Object {
     /// The file of a materialized view that holds rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filled: Option<u32>,
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "BTreeSet::is_empty")]
     pub needs: BTreeSet<Id>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
@@ -145,6 +145,11 @@ pub struct SequenceFacts {
     pub oid: u32,
     pub step: i64,
     pub is_readable: bool,
+}
+
+/// The catalog queries give null where there is nothing.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 
 pub fn is_false(flag: &bool) -> bool {

@@ -94,9 +94,7 @@ impl Catalog {
         };
         let mut catalog = Self::default();
         for row in rows(&OBJECTS.join("\n"))? {
-            let mut fields: serde_json::Map<_, _> = serde_json::from_str(row.text(0))?;
-            fields.retain(|_, value| !value.is_null());
-            let object: Object = serde_json::from_value(fields.into())?;
+            let object: Object = serde_json::from_str(row.text(0))?;
             catalog.objects.insert(object.id.clone(), object);
         }
         let (mut needs, mut wholes) = (Vec::new(), BTreeMap::new());
@@ -129,14 +127,16 @@ impl Catalog {
     /// extension's tables stay, for the sake of their rows.
     fn leave_out_parts(&mut self, wholes: &BTreeMap<Id, Id>) {
         let is_left_out = |object: &Object| {
-            let is_part = self
+            // The options of a key's index stay, and will hang on the key.
+            let is_exempt = |above: &Object| {
+                above.kind == Kind::Schema || above.kind == Kind::Index && object.kind == Kind::Setting
+            };
+            let is_part =
+                self.lineage(object).any(|above| !is_exempt(above) && wholes.contains_key(&above.id));
+            let is_adrift = self
                 .lineage(object)
-                .any(|above| above.kind != Kind::Schema && wholes.contains_key(&above.id));
-            let is_adrift = self.lineage(object).last().is_some_and(|top| {
-                top.parent.as_ref().is_some_and(|parent| {
-                    top.kind != Kind::Extension && (top.kind != Kind::Setting || !wholes.contains_key(parent))
-                })
-            });
+                .last()
+                .is_some_and(|top| top.parent.is_some() && top.kind != Kind::Extension);
             (is_part, is_adrift || is_part && !matches!(object.kind, Kind::Table | Kind::Column))
         };
         let verdicts: Vec<_> = self.objects.values().map(is_left_out).collect();

@@ -1,4 +1,4 @@
-CREATE TABLE t (id int PRIMARY KEY, a int);
+CREATE TABLE t (id int PRIMARY KEY, a int, next int GENERATED ALWAYS AS (id + 1) STORED);
 CREATE FUNCTION double(n int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT n * 2';
 CREATE FUNCTION noop() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = '' AS 'BEGIN RETURN NEW; END';
 CREATE VIEW v WITH (security_invoker) AS SELECT id, double(a) FROM t WITH CHECK OPTION;

@@ -20,7 +20,7 @@ CREATE SCHEMA attic; ALTER TABLE items SET SCHEMA attic; INSERT INTO purchases V
 -- a table is rebuilt under its old name
 ALTER TABLE cache RENAME TO old; CREATE TABLE cache (k text PRIMARY KEY, v int); INSERT INTO cache SELECT k, 1 FROM old; DROP TABLE old;
 -- settings and sequences change
-ALTER TABLE cache SET UNLOGGED; UPDATE cache SET v = 2; ALTER TABLE shop.customers SET (fillfactor = 50), ALTER code SET GENERATED ALWAYS;
+ALTER TABLE cache SET UNLOGGED; UPDATE cache SET v = 2; ALTER TABLE shop.customers SET (autovacuum_enabled = on), ALTER code SET GENERATED ALWAYS;
 ALTER SEQUENCE shop.customers_id_seq INCREMENT 5; CREATE SEQUENCE lone; ALTER TABLE purchases ALTER CONSTRAINT orders_customer_fkey NOT DEFERRABLE;
 -- a table is dropped by dynamic SQL, with all that depends on it
 DO $$ BEGIN EXECUTE 'DROP TABLE shop.cust' || 'omers CASCADE'; END $$;
