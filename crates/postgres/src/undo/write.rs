@@ -28,7 +28,7 @@ struct Part<'a> {
 }
 
 impl<'a> Patch<'a> {
-    fn columns(&self, wanted: impl Fn(&Slot) -> bool) -> Vec<(usize, &'a Object, &'a ColumnFacts)> {
+    fn columns(&self, wanted: impl Fn(&Slot<'a>) -> bool) -> Vec<(usize, &'a Object, &'a ColumnFacts)> {
         let slots = self.slots.iter().enumerate().filter(|(_, slot)| wanted(slot));
         slots
             .filter_map(|(index, slot)| Some((index + 1, slot.target?, slot.target?.column.as_ref()?)))
@@ -40,6 +40,12 @@ impl<'a> Patch<'a> {
         for (at, _, facts) in self.columns(Slot::is_written) {
             let (slot, name) = (&self.slots[at - 1], &self.name);
             let set = |value: &str, condition: &str| {
+                if connection
+                    .rows(&format!("SELECT FROM {name} WHERE keep AND {condition} LIMIT 1"))?
+                    .is_empty()
+                {
+                    return Ok(());
+                }
                 connection.run(&format!(
                     "WITH v AS MATERIALIZED (SELECT ctid AS place, {value} AS value FROM {name} WHERE keep AND {condition}) \
                      UPDATE {name} SET t[{at}] = {0} FROM v WHERE ctid = place AND t[{at}] IS DISTINCT FROM {0}",
