@@ -8,8 +8,9 @@ import { EXECUTABLE } from './installed.js'
  * @typedef {object} Answer
  * @property {string} [systemMessage]
  * @property {{ additionalContext?: string, permissionDecisionReason?: string }} [hookSpecificOutput]
- * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, verdict?: string }} [backstep]
+ * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, offer?: Offer, verdict?: string }} [backstep]
  *
+ * @typedef {{ question: string, choices: { label: string, args: string[] }[] }} Offer
  * @typedef {{ label: string, flags: string[], rewindTo?: number }} Choice
  * @typedef {{ question?: string, choices: Choice[] }} Dialog
  */

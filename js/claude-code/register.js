@@ -3,6 +3,7 @@ import { startCarrier } from './carrier.js'
 import { ARGUMENT_HINT, runCommand } from './command.js'
 import { send } from './core.js'
 import { WATCHED_TOOLS } from './installed.js'
+import { offerToConnect } from './offer.js'
 import { endTurn, protect, reportsStoppedTask, startRun, startTurn } from './work.js'
 
 /** @import { Client, Next, On } from './client.d.ts' */
@@ -33,6 +34,7 @@ export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isInteractive = event.isInteractive
     await startCarrier($)
+    if (isInteractive) $.clock.after(0, () => offerToConnect($))
     await $.command.register({
       name: 'backstep',
       description: 'Undo what the last run did',

@@ -1,6 +1,7 @@
 // `npm run demo`: each scene loses something in a throwaway folder, undoes the loss, and checks the result.
 import { isDeepStrictEqual } from 'node:util'
 import { fail } from '../support/run.js'
+import { database } from './database.js'
 import { filesAndGit } from './files-and-git.js'
 import { Stage } from './stage.js'
 
@@ -12,16 +13,17 @@ import { Stage } from './stage.js'
  * @property {string} checked What `state` covers, in words.
  * @property {(stage: Stage) => unknown} setUp
  * @property {(stage: Stage) => unknown} state Must differ after the loss, and be the same after the undo.
+ * @property {(stage: Stage) => unknown} [afterwards]
  */
-
-/** @type {Scene[]} */
-const SCENES = [filesAndGit]
 
 // Ctrl+c ends the command that is running, which fails the scene; its folder must still be removed.
 process.on('SIGINT', () => {})
 
 try {
-  for (const scene of SCENES) await play(scene)
+  await play(filesAndGit)
+  const withDatabase = database(process.argv.includes('--keep'))
+  if (withDatabase) await play(withDatabase)
+  else say('The database scene is left out: install Postgres 15 or later to see it.')
   say('The folder and its history are deleted. To protect your own work: npx backstep setup')
 } catch (error) {
   fail(`the demo stopped: ${error instanceof Error ? error.message : error}`)
@@ -50,6 +52,7 @@ async function play(scene) {
     if (!isDeepStrictEqual(await scene.state(stage), original)) throw new Error('not everything came back')
     say(`It is all back. Checked: ${scene.checked}.`)
     look()
+    await scene.afterwards?.(stage)
   } finally {
     await stage.remove()
   }

@@ -6,7 +6,7 @@ import path from 'node:path'
 import { nativePath } from '../../js/native.cjs'
 
 export class Stage {
-  #executable = nativePath('backstep')
+  executable = nativePath('backstep')
   #root = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'backstep-demo-')))
   /** @type {(() => unknown)[]} */
   #cleanups = []
@@ -14,7 +14,7 @@ export class Stage {
   project = path.join(this.#root, 'shop')
   /** @type {Record<string, string | undefined>} */
   env = {
-    PATH: `${path.dirname(this.#executable)}${path.delimiter}${process.env.PATH}`,
+    PATH: `${path.dirname(this.executable)}${path.delimiter}${process.env.PATH}`,
     TERM: process.env.TERM,
     NO_COLOR: process.env.NO_COLOR,
     HOME: this.#root,

@@ -22,13 +22,19 @@ export function installNodeModules() {
 /** Installs the missing programs where that takes no password, and gives those that are still missing. */
 export function installPrograms() {
   const missing = () => Object.entries(PROGRAMS).filter(([program]) => !isInstalled(program))
-  const packages = missing().map(([, name]) => name)
-  if (packages.length > 0 && isInstalled('apt-get')) {
-    console.error(`Installing for the tests: ${packages.join(', ')}`)
-    apt(['update'])
-    apt(['install', '--yes', '--no-install-recommends', ...packages])
-  }
+  installPackages(missing().map(([, name]) => name))
   return missing().map(([program]) => program)
+}
+
+/**
+ * Installs Debian packages, where that takes no password.
+ * @param {string[]} packages
+ */
+export function installPackages(packages) {
+  if (packages.length === 0 || !isInstalled('apt-get')) return
+  console.error(`Installing: ${packages.join(', ')}`)
+  apt(['update'])
+  apt(['install', '--yes', '--no-install-recommends', ...packages])
 }
 
 /** @param {string[]} args */

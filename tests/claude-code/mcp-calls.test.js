@@ -5,6 +5,7 @@ import { test } from 'node:test'
 import { bash, reply, scene } from '../support/claude-scene.js'
 import { servers, wrap } from '../support/mcp.js'
 import { expect } from '../support/project.js'
+import { inTerminal } from '../support/terminal.js'
 import { exampleRules, tracker } from '../support/tracker.js'
 import { until } from '../support/wait.js'
 
@@ -58,7 +59,7 @@ async function start(t) {
   return { box, flags, remote, ...rest }
 }
 
-test('one key undoes a turn of shell, wrapped and watched calls', async (t) => {
+test('one key undoes a turn of shell, wrapped and watched calls', inTerminal, async (t) => {
   const { box, client, flags, remote, actions, assertRestored } = await start(t)
   const terminal = await client.open(flags)
   await client.serversConnected(['tracker', 'files', 'memory'])
@@ -97,7 +98,7 @@ test('one key undoes a turn of shell, wrapped and watched calls', async (t) => {
   )
 })
 
-test('an undo asked for after the client has gone is made when it next starts', async (t) => {
+test('an undo asked for after the client has gone is made when it next starts', inTerminal, async (t) => {
   const { box, client, flags, remote, assertRestored } = await start(t)
   await client.print('do it all', flags)
   assert.match(expect(box, 4, ['undo', '--yes']), /start Claude Code with tracker connected/)

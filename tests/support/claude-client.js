@@ -83,10 +83,10 @@ export class ClaudeClient {
   }
 
   /** Types `claude` at a new shell that has read `~/.bashrc`, and waits for the client's prompt. */
-  async open(flags = []) {
+  async open(flags = [], firstScreen = /mode on/) {
     this.terminal = new Terminal(this.box, { argv: ['bash', '--noprofile', '-i'] })
     this.terminal.enter(`clear; claude --permission-mode manual ${[...flags, ...ALLOW_TOOLS].join(' ')}`)
-    await this.terminal.see(/mode on/)
+    await this.terminal.see(firstScreen)
     return this.terminal
   }
 

@@ -20,6 +20,7 @@ const STORE_FILES: &[&str] = &[
     "connections.json",
     "connections.lock",
     "keeper.lock",
+    "keeper.pid",
     "keeper.sock",
     "config.toml",
     "install-id",

@@ -238,6 +238,7 @@ pub struct StatusReport {
     pub runs: i64,
     pub actions: i64,
     pub limits: Limits,
+    pub connections: Vec<ConnectionReport>,
     /// The project's recent actions whose coverage is not full.
     pub gaps: Vec<ActionReport>,
     /// An undo that was cut short.
@@ -245,6 +246,18 @@ pub struct StatusReport {
     /// Undos that wait for their server.
     pub waiting: Vec<String>,
     pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ConnectionReport {
+    pub kind: &'static str,
+    pub name: String,
+    /// `None` for one from `wrap --pg`.
+    pub project: Option<String>,
+    /// When it is watched, in words.
+    pub watched: &'static str,
+    /// What cannot be watched there. Known only on connecting.
+    pub gaps: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -30,6 +30,7 @@ pub enum ForMod {
     /// The id of the background job that a call left running.
     Task(String),
     Dialog(Dialog),
+    Offer(super::offer::Offer),
     Verdict(String),
 }
 

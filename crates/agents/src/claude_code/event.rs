@@ -79,6 +79,8 @@ pub enum Kind {
     BackstepReview(Review),
     /// From the mod: what should the user be told, now that the plan is applied?
     BackstepOutcome(Outcome),
+    /// From the mod: is there a database to ask about?
+    BackstepOffer {},
     #[serde(other)]
     Other,
 }

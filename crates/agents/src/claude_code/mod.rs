@@ -8,6 +8,7 @@ mod hook;
 mod jobs;
 mod keybindings;
 mod mcp_calls;
+mod offer;
 mod outcome;
 mod plugin;
 mod rehearsal;

@@ -3,6 +3,7 @@
 mod carry;
 mod claude;
 mod config;
+mod connect;
 mod diff;
 mod doctor;
 mod exec;
@@ -43,6 +44,10 @@ pub enum Command {
     Restore(restore::Args),
     /// Run a command so that it can be undone
     Exec(exec::Args),
+    /// Protect the project's database
+    Connect(connect::Args),
+    /// Stop watching a database, and forget its login
+    Disconnect(connect::DisconnectArgs),
     /// Stand in front of an MCP server, so that its calls can be undone
     Wrap(wrap::Args),
     /// Start Claude Code with ctrl+z as the undo key
@@ -81,6 +86,8 @@ impl Command {
             Self::Snapshot(args) => snapshot::run(args, context),
             Self::Restore(args) => restore::run(args, context),
             Self::Exec(args) => exec::run(args, context),
+            Self::Connect(args) => connect::run(args, context),
+            Self::Disconnect(args) => connect::disconnect(args, context),
             Self::Wrap(args) => wrap::run(args, context),
             Self::Keeper => keeper::run(context),
             Self::Carry(args) => carry::run(args, context),

@@ -46,6 +46,9 @@ pub fn run(context: &Context) -> anyhow::Result<Exit> {
             ByteSize(limits.min_free_bytes),
         ),
     );
+    for connection in &status.connections {
+        row(connection.kind, format!("{}, watched {}", safe(&connection.name), connection.watched));
+    }
     status.problems.iter().for_each(|problem| row("settings", paint(CAUTION, safe(problem))));
     status.waiting.iter().for_each(|waiting| row("waiting", paint(CAUTION, safe(waiting))));
     if status.gaps.is_empty() {

@@ -14,6 +14,9 @@ pub fn needed(programs: &[Vec<String>]) -> Option<String> {
             ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
             ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
             ("pause" | "uninstall", _) => "switch Backstep's protection off",
+            ("connect", _) => "change which databases Backstep connects to",
+            ("wrap", _) if args.iter().any(|arg| arg.starts_with("--pg")) => "connect Backstep to a database",
+            ("disconnect", _) => "take Backstep's protection off a database",
             ("config", Some("set" | "reset")) => "change Backstep's settings",
             _ => return None,
         };

@@ -18,6 +18,8 @@ const VERSION: u32 = 1;
 pub struct Connections {
     version: u32,
     pub postgres: Vec<Connection>,
+    /// Projects in which a person does not want to be asked.
+    pub declined: Vec<RawPath>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,13 +29,15 @@ pub struct Connection {
     /// The project whose calls it covers. Without one, it came from `wrap --pg` and covers that server's.
     pub project: Option<RawPath>,
     url: String,
+    /// Where the relative paths in `url` start.
+    folder: RawPath,
     /// The variables that filled in what `url` leaves out, when it was given.
     vars: BTreeMap<String, String>,
 }
 
 impl Connection {
     /// Reads a connection string as psql would in this environment. It does not connect.
-    pub fn new(url: &str, project: Option<&Path>, env: &Environment) -> Result<Self> {
+    pub fn new(url: &str, project: Option<&Path>, folder: &Path, env: &Environment) -> Result<Self> {
         let vars = env
             .vars
             .iter()
@@ -41,14 +45,30 @@ impl Connection {
         let vars = vars
             .filter(|(name, _)| name.starts_with("PG") || ["USER", "LOGNAME"].contains(&name.as_str()))
             .collect();
-        let connection =
-            Self { name: String::new(), project: project.map(Into::into), url: url.to_owned(), vars };
+        let connection = Self {
+            name: String::new(),
+            project: project.map(Into::into),
+            url: url.to_owned(),
+            folder: folder.into(),
+            vars,
+        };
         let address = connection.address(&env.home)?;
         Ok(Self { name: format!("{}@{}", address.user(), address.identity()), ..connection })
     }
 
     pub(crate) fn address(&self, home: &Path) -> Result<Address> {
-        Ok(Address::parse(&self.url, &self.vars, Some(home))?)
+        Ok(Address::parse(&self.url, &self.vars, Some(home))?.within(&self.folder))
+    }
+
+    /// Under any login, though not another tenant's.
+    pub(crate) fn is_same_database(&self, other: &Self) -> bool {
+        let address = |connection: &Self| Address::parse(&connection.url, &connection.vars, None).ok();
+        self.name == other.name
+            || address(self).zip(address(other)).is_some_and(|(a, b)| a.is_same_database(&b))
+    }
+
+    pub(crate) fn is_pooled(&self) -> bool {
+        ["pgbouncer=true", ":6543/", "-pooler."].iter().any(|sign| self.url.contains(sign))
     }
 }
 
@@ -83,7 +103,7 @@ impl Engine {
     pub fn remember(&self, connection: &Connection) -> Result<()> {
         self.edit_connections(|all| {
             let is_same = |known: &&mut Connection| {
-                (&known.name, &known.project) == (&connection.name, &connection.project)
+                known.project == connection.project && known.is_same_database(connection)
             };
             match all.postgres.iter_mut().find(is_same) {
                 Some(known) => *known = connection.clone(),

@@ -2,7 +2,9 @@
 //!
 //! The keeper does the watching, since a snapshot has to outlive the hook that asked for it.
 
+mod connect;
 mod connections;
+mod found;
 mod record;
 mod watch;
 
@@ -14,6 +16,7 @@ use backstep_postgres::Identity;
 pub use backstep_intent::database::urls_in;
 
 pub use self::connections::{Connection, Connections};
+pub use self::found::Found;
 pub(crate) use self::record::in_words;
 pub(crate) use self::watch::{DatabaseWatch, LOST};
 

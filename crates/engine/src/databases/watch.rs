@@ -43,6 +43,9 @@ impl Engine {
             return watch;
         }
         watch.gaps.extend(self.aimed_elsewhere(&work.aims, &connections));
+        if work.runs_client && work.aims.is_empty() && !connections.is_empty() {
+            watch.gaps.extend(self.default_is_elsewhere(cwd, &connections));
+        }
         if work.may_drop && !connections.is_empty() {
             // A client connects to a maintenance database in order to drop another.
             let is_maintenance = |path: &Path| path.ends_with("postgres") || path.ends_with("template1");
@@ -76,13 +79,29 @@ impl Engine {
         let known: Vec<_> =
             connections.iter().filter_map(|connection| connection.address(&self.env.home).ok()).collect();
         let addresses = aims.iter().filter_map(|aim| {
-            Connection::new(aim, None, &self.env_with_user()).ok()?.address(&self.env.home).ok()
+            Connection::new(aim, None, "/".as_ref(), &self.env_with_user()).ok()?.address(&self.env.home).ok()
         });
         let is_other = |aim: &backstep_postgres::Address| !known.iter().any(|own| own.is_same_database(aim));
-        let gap = |aim: backstep_postgres::Address| {
-            Gap::at(address(&aim.identity()), "is not connected, so what this does there cannot be undone")
-        };
-        addresses.filter(is_other).map(gap).collect()
+        addresses.filter(is_other).map(|aim| not_connected(&aim)).collect()
+    }
+
+    /// A tool that is given no database takes `DATABASE_URL`, which may have been changed since the connecting.
+    fn default_is_elsewhere(&self, cwd: &Path, connections: &[Connection]) -> Vec<Gap> {
+        if let Some(url) = self.env.var("DATABASE_URL").and_then(|url| url.to_str()) {
+            return self
+                .aimed_elsewhere(&database::urls_in(url).map(Into::into).collect::<Vec<_>>(), connections);
+        }
+        let found: Vec<_> = [".env.local", ".env"]
+            .iter()
+            .flat_map(|name| self.databases_in(&cwd.join(name), cwd).0)
+            .collect();
+        let is_connected =
+            found.iter().any(|one| connections.iter().any(|own| own.is_same_database(&one.connection)));
+        let first = found
+            .first()
+            .filter(|_| !is_connected)
+            .and_then(|one| one.connection.address(&self.env.home).ok());
+        first.iter().map(not_connected).collect()
     }
 
     /// Only the place matters for an aim, so a missing user must not spoil it.
@@ -133,4 +152,8 @@ impl Engine {
         let _ = self.ask_keeper(&Request::Resume { actions }, false);
         value
     }
+}
+
+fn not_connected(aim: &backstep_postgres::Address) -> Gap {
+    Gap::at(address(&aim.identity()), "is not connected, so what this does there cannot be undone")
 }

@@ -19,7 +19,14 @@ impl Engine {
         let recent =
             self.store.journal.actions(&here.filter()).take(RECENT).collect::<Result<Vec<_>, _>>()?;
         let gaps = recent.iter().filter(|action| action.coverage != Coverage::Full).take(LISTED);
+        let mut problems =
+            [self.settings_problems.clone(), Rules::load(&rule_files(&self.env, &[])).problems].concat();
+        let connections = self
+            .connections_here(cwd)
+            .inspect_err(|cause| problems.push(cause.to_string()))
+            .unwrap_or_default();
         Ok(StatusReport {
+            connections: connections.iter().map(|connection| self.report_connection(connection)).collect(),
             version: env!("CARGO_PKG_VERSION"),
             store: text(self.store.dir()),
             format: backstep_store::FORMAT_VERSION,
@@ -40,8 +47,7 @@ impl Engine {
             waiting: (self.waiting_calls()?.iter())
                 .map(|change| format!("the undo of {} waits: {}", brief(&change.text), what_to_start(change)))
                 .collect(),
-            problems: [self.settings_problems.clone(), Rules::load(&rule_files(&self.env, &[])).problems]
-                .concat(),
+            problems,
         })
     }
 }

@@ -31,6 +31,11 @@ pub fn run(env: Environment) -> Result<()> {
     drop(store);
     let path = env.store.join(SOCKET);
     let listener = socket::listen(&env.store, SOCKET).map_err(backstep_store::Error::io(&path))?;
+    // For a person who wants to stop it.
+    backstep_store::private::replace(
+        &env.store.join("keeper.pid"),
+        std::process::id().to_string().as_bytes(),
+    )?;
     let inode = |path: &Path| path.metadata().ok().map(|info| (info.ino(), info.mtime()));
     let executable = || env.executable.as_deref().and_then(inode);
     let (socket_then, executable_then) = (inode(&path), executable());

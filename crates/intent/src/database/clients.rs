@@ -88,10 +88,7 @@ pub fn aims(command: &str, programs: &[Vec<String>]) -> Vec<String> {
             Some(name) if name.contains("://") => {}
             Some(pairs) if pairs.contains('=') => aims.push(pairs.to_string()),
             Some(_) => {
-                let pair = |(key, value): (&&str, &&str)| {
-                    format!("{key}='{}'", value.replace('\\', r"\\").replace('\'', r"\'"))
-                };
-                aims.push(settings.iter().map(pair).collect::<Vec<_>>().join(" "));
+                aims.push(settings.iter().map(|(key, value)| pair(key, value)).collect::<Vec<_>>().join(" "));
             }
             None => {}
         }
@@ -100,4 +97,9 @@ pub fn aims(command: &str, programs: &[Vec<String>]) -> Vec<String> {
     aims.sort();
     aims.dedup();
     aims
+}
+
+/// One of libpq's `key=value` settings.
+pub fn pair(key: &str, value: &str) -> String {
+    format!("{key}='{}'", value.replace('\\', r"\\").replace('\'', r"\'"))
 }

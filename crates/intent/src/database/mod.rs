@@ -1,6 +1,7 @@
 //! Whether a shell command looks like database work, and which database it names.
 
 mod clients;
+mod dotenv;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -9,6 +10,7 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 pub use self::clients::urls_in;
+pub use self::dotenv::connection_strings;
 use crate::shell::World;
 
 const MAX_SCRIPT: usize = 256 << 10;

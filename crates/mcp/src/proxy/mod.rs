@@ -52,7 +52,10 @@ pub fn wrap(env: Environment, options: Options, tell: fn(&str)) -> anyhow::Resul
         }
     };
     let name = options.name.clone();
-    let pg = options.pg.as_deref().map(|url| anyhow::Ok(Connection::new(&expand(url)?, None, &env)?));
+    let pg = options
+        .pg
+        .as_deref()
+        .map(|url| anyhow::Ok(Connection::new(&expand(url)?, None, &options.cwd, &env)?));
     let urls = |words: &mut dyn Iterator<Item = &OsString>| {
         words.filter_map(|word| word.to_str()).flat_map(urls_in).map(Into::into).collect()
     };

@@ -128,6 +128,13 @@ impl Address {
         Self { role: Some(role.to_owned()), ..self }
     }
 
+    /// Takes the relative paths of certificates and keys from `folder`.
+    pub fn within(mut self, folder: &Path) -> Self {
+        let client = self.tls.client.iter_mut().flat_map(|(certificate, key)| [certificate, key]);
+        client.chain(&mut self.tls.root_file).for_each(|file| *file = folder.join(&file));
+        self
+    }
+
     /// Also trusts these certificates, and so checks the server's even under `sslmode=require`.
     pub fn with_root_certificates(mut self, pem: &[u8]) -> Self {
         self.tls.roots.push(pem.to_vec());

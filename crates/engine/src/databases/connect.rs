@@ -1,0 +1,108 @@
+//! Connecting a project's database, which only a person does, and letting go of it.
+
+use std::path::Path;
+
+use backstep_postgres::Watcher;
+
+use super::{Connection, Found};
+use crate::keeper::Request;
+use crate::report::{ConnectionReport, text};
+use crate::{Engine, Error, Result};
+
+impl Engine {
+    /// For the project that holds `cwd`. It is not connected yet.
+    pub fn connection_to(&self, url: &str, cwd: &Path) -> Result<Connection> {
+        Connection::new(url, Some(&self.here(cwd)?.project), cwd, &self.env)
+    }
+
+    /// Logs in, and only then remembers it.
+    pub fn connect(&self, connection: &Connection) -> Result<ConnectionReport> {
+        let gaps = self.try_connection(connection)?;
+        self.remember(connection)?;
+        Ok(ConnectionReport { gaps, ..self.report_connection(connection) })
+    }
+
+    /// Gives what cannot be watched there.
+    pub fn try_connection(&self, connection: &Connection) -> Result<Vec<String>> {
+        let watcher = Watcher::new(connection.address(&self.env.home)?, self.env.store.join("scratch"));
+        Ok(watcher.check()?.into_iter().map(|gap| gap.reason).collect())
+    }
+
+    /// Forgets the login of the project's database that `given` names, and any copy from `wrap --pg`.
+    pub fn disconnect(&self, given: Option<&str>, cwd: &Path) -> Result<String> {
+        let project = self.here(cwd)?.project;
+        let is_here =
+            |connection: &Connection| connection.project.as_ref().is_none_or(|own| project.starts_with(own));
+        let mut known = self.connections()?.postgres;
+        known.retain(is_here);
+        let by_url =
+            given.filter(|text| text.contains("://")).map(|url| self.connection_to(url, cwd)).transpose()?;
+        let is_meant = |connection: &&Connection| match (&by_url, given) {
+            (Some(other), _) => connection.is_same_database(other),
+            (_, Some(text)) => {
+                connection.name == text
+                    || ["@", "/"].iter().any(|mark| connection.name.ends_with(&format!("{mark}{text}")))
+            }
+            _ => true,
+        };
+        let meant: Vec<_> = known.iter().filter(is_meant).collect();
+        let Some(first) =
+            meant.first().filter(|first| meant.iter().all(|other| other.is_same_database(first)))
+        else {
+            let names: Vec<_> = known.iter().map(|connection| connection.name.as_str()).collect();
+            return Err(Error::Refused(match names[..] {
+                [] => "no database is connected here".into(),
+                _ => format!("name one of the connected databases: {}", names.join(", ")),
+            }));
+        };
+        self.edit_connections(|all| {
+            all.postgres.retain(|connection| !(is_here(connection) && connection.is_same_database(first)))
+        })?;
+        // No keeper may be running, which is as good.
+        let _ = self.ask_keeper(&Request::Release, false);
+        Ok(first.name.clone())
+    }
+
+    /// The database to ask a person about, unless the project has one connected or they said not to ask.
+    pub fn database_to_offer(&self, cwd: &Path) -> Result<Option<Found>> {
+        let project = self.here(cwd)?.project;
+        let is_declined = self.connections()?.declined.iter().any(|declined| **declined == *project);
+        if is_declined || self.settings.paused || !self.connections_of(&project)?.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.find_databases(cwd)?.0.into_iter().min_by_key(|found| !found.is_local))
+    }
+
+    pub fn never_offer(&self, cwd: &Path) -> Result<()> {
+        let project = self.here(cwd)?.project.into();
+        self.edit_connections(|all| {
+            all.declined.extend((!all.declined.contains(&project)).then_some(project))
+        })
+    }
+
+    /// The project's own, and those from `wrap --pg`.
+    pub fn connections_here(&self, cwd: &Path) -> Result<Vec<Connection>> {
+        let mut here = self.connections_of(&self.here(cwd)?.project)?;
+        here.extend(
+            self.connections()?.postgres.into_iter().filter(|connection| connection.project.is_none()),
+        );
+        Ok(here)
+    }
+
+    pub(crate) fn report_connection(&self, connection: &Connection) -> ConnectionReport {
+        let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
+        ConnectionReport {
+            kind: "postgres",
+            name: connection.name.clone(),
+            project: connection.project.as_deref().map(text),
+            watched: match &connection.project {
+                None => "for the calls of its wrapped server",
+                Some(_) if is_local || self.settings.watch_remote_databases => {
+                    "for every command that may write"
+                }
+                Some(_) => "for commands that look like database work",
+            },
+            gaps: Vec::new(),
+        }
+    }
+}

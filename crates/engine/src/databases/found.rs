@@ -1,0 +1,96 @@
+//! The databases that a project's `.env` files name.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use backstep_intent::database::connection_strings;
+
+use super::Connection;
+use crate::Engine;
+
+const MAX_FILE: u64 = 1 << 20;
+/// Deep enough for `apps/web/.env`.
+const DEPTH: usize = 2;
+const MAX_FOLDERS: usize = 500;
+const SAMPLES: [&str; 6] = ["example", "sample", "template", "dist", "defaults", "bak"];
+
+#[derive(Debug)]
+pub struct Found {
+    pub connection: Connection,
+    pub file: PathBuf,
+    pub variable: String,
+    pub is_local: bool,
+}
+
+impl Engine {
+    /// Nearest first, each database once; and what could not be read.
+    pub fn find_databases(&self, cwd: &Path) -> crate::Result<(Vec<Found>, Vec<String>)> {
+        let project = self.here(cwd)?.project;
+        let (mut found, mut problems) = (Vec::new(), Vec::new());
+        for file in self.env_files(&project) {
+            let (mut more, unread) = self.databases_in(&file, &project);
+            // A pooler and the direct address lead to one database, and only the direct one keeps a snapshot well.
+            if more.iter().any(|one| {
+                ["DIRECT", "NON_POOLING", "UNPOOLED"].iter().any(|word| one.variable.contains(word))
+            }) {
+                more.retain(|one| !one.connection.is_pooled());
+            }
+            for one in more {
+                if !found.iter().any(|known: &Found| known.connection.is_same_database(&one.connection)) {
+                    found.push(one);
+                }
+            }
+            problems.extend(unread);
+        }
+        Ok((found, problems))
+    }
+
+    pub(super) fn databases_in(&self, file: &Path, project: &Path) -> (Vec<Found>, Vec<String>) {
+        let (mut found, mut problems) = (Vec::new(), Vec::new());
+        if !file.is_file() {
+            return (found, problems);
+        }
+        let text =
+            std::fs::File::open(file).and_then(|opened| std::io::read_to_string(opened.take(MAX_FILE)));
+        let text = text
+            .inspect_err(|cause| problems.push(format!("{}: {cause}", file.display())))
+            .unwrap_or_default();
+        for (variable, url) in
+            connection_strings(&text).into_iter().filter(|(variable, _)| !variable.contains("SHADOW"))
+        {
+            match Connection::new(&url, Some(project), file.parent().unwrap_or(project), &self.env) {
+                Ok(connection) => {
+                    let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
+                    found.push(Found { connection, file: file.to_owned(), variable, is_local });
+                }
+                Err(cause) => problems.push(format!("{}, {variable}: {cause}", file.display())),
+            }
+        }
+        found.sort_by_key(|one| one.variable != "DATABASE_URL");
+        (found, problems)
+    }
+
+    fn env_files(&self, project: &Path) -> Vec<PathBuf> {
+        let (mut files, mut folders) = (Vec::new(), vec![project.to_owned()]);
+        for _ in 0..=if self.is_too_wide(project) { 0 } else { DEPTH } {
+            let listed = std::mem::take(&mut folders).into_iter().take(MAX_FOLDERS);
+            let mut entries: Vec<_> =
+                listed.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten()).collect();
+            entries.sort_by_key(std::fs::DirEntry::path);
+            for entry in entries {
+                let name = entry.file_name().to_string_lossy().to_lowercase();
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.extend(
+                        (!name.starts_with('.') && !self.settings.rebuildable.contains(&name))
+                            .then(|| entry.path()),
+                    );
+                } else if (name == ".env" || name.starts_with(".env."))
+                    && !name.split('.').any(|part| SAMPLES.contains(&part))
+                {
+                    files.push(entry.path());
+                }
+            }
+        }
+        files
+    }
+}

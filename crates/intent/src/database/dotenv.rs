@@ -1,0 +1,94 @@
+//! Postgres connection strings in a `.env` file.
+
+use std::collections::BTreeMap;
+
+/// Prefixes of variables that give a connection in pieces, and the endings that name each piece.
+const PREFIXES: [&str; 4] = ["PG", "POSTGRES_", "DB_", "DATABASE_"];
+const PIECES: [(&str, &[&str]); 6] = [
+    ("dbname", &["DATABASE", "DB", "NAME"]),
+    ("host", &["HOST"]),
+    ("port", &["PORT"]),
+    ("user", &["USER", "USERNAME"]),
+    ("password", &["PASSWORD", "PASS"]),
+    ("sslmode", &["SSLMODE"]),
+];
+
+/// `(variable, connection string)`.
+pub fn connection_strings(text: &str) -> Vec<(String, String)> {
+    let variables = parse(text);
+    let mut found: Vec<_> =
+        variables.iter().filter_map(|(name, value)| Some((name.clone(), as_url(value)?))).collect();
+    if found.is_empty() {
+        found.extend(
+            PREFIXES.iter().find_map(|prefix| Some((format!("{prefix}*"), from_pieces(&variables, prefix)?))),
+        );
+    }
+    found
+}
+
+/// Drops the driver from a URL such as `postgresql+psycopg://…`.
+fn as_url(value: &str) -> Option<String> {
+    let (scheme, rest) = value.trim().split_once("://")?;
+    let scheme = scheme.split('+').next()?.to_ascii_lowercase();
+    ["postgres", "postgresql"].contains(&scheme.as_str()).then(|| format!("{scheme}://{rest}"))
+}
+
+fn from_pieces(variables: &BTreeMap<String, String>, prefix: &str) -> Option<String> {
+    let get = |endings: &[&str]| {
+        endings
+            .iter()
+            .find_map(|ending| variables.get(&format!("{prefix}{ending}")).filter(|value| !value.is_empty()))
+    };
+    let says_postgres = get(&["CONNECTION", "DIALECT", "CLIENT", "TYPE"])
+        .is_some_and(|kind| kind.starts_with("pg") || kind.starts_with("postgres"));
+    get(PIECES[0].1).filter(|_| {
+        prefix.starts_with('P') || says_postgres || get(&["PORT"]).is_some_and(|port| port == "5432")
+    })?;
+    let pairs = PIECES.iter().filter_map(|(key, endings)| Some(super::clients::pair(key, get(endings)?)));
+    Some(pairs.collect::<Vec<_>>().join(" "))
+}
+
+/// The last of two equal names wins. Lines that are not assignments are passed over.
+fn parse(text: &str) -> BTreeMap<String, String> {
+    let (mut variables, mut rest) = (BTreeMap::new(), text.trim_start_matches('\u{feff}'));
+    while !rest.is_empty() {
+        let end = rest.find(['\n', '\r']).unwrap_or(rest.len());
+        let assignment = rest[..end].split_once('=').filter(|_| !rest[..end].trim_start().starts_with('#'));
+        let Some((name, _)) = assignment else {
+            rest = rest[end..].trim_start();
+            continue;
+        };
+        let after = rest[name.len() + 1..]
+            .trim_start_matches(|c: char| c.is_whitespace() && !['\n', '\r'].contains(&c));
+        let quote = after.chars().next().filter(|c| "\"'`".contains(*c));
+        let (value, more) = quote.and_then(|quote| after[1..].split_once(quote)).unwrap_or_else(|| {
+            let (line, more) = after.split_at(after.find(['\n', '\r']).unwrap_or(after.len()));
+            (line.split(" #").next().and_then(|line| line.split("\t#").next()).unwrap_or(line).trim(), more)
+        });
+        let value = if quote == Some('\'') { value.to_owned() } else { expand(value, &variables) };
+        variables.extend(name.split_whitespace().last().map(|name| (name.to_ascii_uppercase(), value)));
+        rest = &more[more.find(['\n', '\r']).unwrap_or(more.len())..];
+    }
+    variables
+}
+
+/// Fills in names that the file has set. Any other `$` is part of the value, as in a password.
+fn expand(value: &str, known: &BTreeMap<String, String>) -> String {
+    const LONGEST: usize = 8 << 10;
+    let mut parts = value.split('$');
+    let mut out = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (reference, rest) = match part.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
+            Some(braced) => braced,
+            None => part
+                .split_at(part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len())),
+        };
+        let (name, default) =
+            reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+        match known.get(name).map(String::as_str).or(default).filter(|_| out.len() < LONGEST) {
+            Some(value) => out.extend([value, rest]),
+            None => out.extend(["$", part]),
+        }
+    }
+    out
+}

@@ -1,0 +1,62 @@
+// A connected database, changed from the shell. What comes back of each kind is tested in crates/postgres.
+import assert from 'node:assert/strict'
+import fs from 'node:fs'
+import path from 'node:path'
+import { test } from 'node:test'
+import { psql, withPostgres } from '../support/postgres.js'
+import { beginCall, expect, json } from '../support/project.js'
+import { repository } from '../support/sandbox.js'
+
+withPostgres(
+  (start) => {
+    test('rows, with their cascades, from a hook and from exec', async (t) => {
+      const { box, roundTrip } = await start(t)
+      await roundTrip(() => box.turn([psql("DELETE FROM customers WHERE id < 4; UPDATE customers SET plan = 'x'")]))
+      await roundTrip(() => expect(box, 0, ['exec', '--', 'sh', '-c', psql('TRUNCATE customers, events CASCADE')]))
+    })
+
+    test('a program that nothing suggests is database work', async (t) => {
+      const { box, roundTrip } = await start(t)
+      fs.symlinkSync(box.sh('command -v psql').stdout.trim(), box.path('tool'))
+      box.write({ input: 'DROP TABLE customers CASCADE;' })
+      await roundTrip(() => box.turn(['./tool "$(printenv DATABASE_URL | rev | rev)" < input']))
+    })
+
+    test('drizzle-kit: code, schema and migration history go back in one undo', async (t) => {
+      const { box, sql, roundTrip } = await start(t)
+      const schema = (columns) =>
+        `import { pgTable, serial, text } from 'drizzle-orm/pg-core'\nexport const notes = pgTable('notes', { id: serial().primaryKey(), ${columns} })\n`
+      const config = { dialect: 'postgresql', schema: './schema.js', out: './drizzle', dbCredentials: { url: box.env.DATABASE_URL } }
+      box.write({ 'drizzle.config.json': JSON.stringify(config), 'schema.js': schema('body: text()') })
+      fs.symlinkSync(path.join(repository, 'node_modules'), box.path('node_modules'))
+      const kit = 'node_modules/.bin/drizzle-kit'
+      box.sh(`${kit} generate && ${kit} migrate`)
+      sql("INSERT INTO notes (body) VALUES ('only copy')")
+      const before = box.manifest()
+      await roundTrip(() => box.turn([{ write: 'schema.js', content: schema('') }, `${kit} generate && ${kit} migrate`]))
+      assert.deepEqual(box.manifest(), before)
+      assert.equal(sql('SELECT body, (SELECT count(*) FROM drizzle.__drizzle_migrations) FROM notes'), 'only copy|1')
+    })
+
+    for (const [name, recreate] of [['dropped', ''], ['reset', '&& createdb "$DB"']]) {
+      test(`a ${name} database`, async (t) => {
+        const { box, server, dump, name } = await start(t)
+        const before = dump()
+        const env = { DB: name, PGHOST: '127.0.0.1', PGPORT: String(server.port), PGUSER: 'owner', PGPASSWORD: 'throwaway-password' }
+        box.turn([psql('SELECT pg_sleep(0)'), `dropdb --force "$DB" ${recreate}`], { env })
+        assert.deepEqual(json(box, ['log']).map((action) => [action.status, action.coverage]), [['done', 'full'], ['done', 'full']])
+        expect(box, 0, ['undo', '--yes'])
+        assert.deepEqual(dump(), before)
+      })
+    }
+
+    test('a call whose end is never reported', async (t) => {
+      const { box, sql, roundTrip } = await start(t)
+      await roundTrip(() => {
+        beginCall(box, './migrate')
+        sql('ALTER TABLE orders ADD paid bool; DELETE FROM events')
+      })
+    })
+  },
+  { everyVersion: true },
+)

@@ -1,0 +1,66 @@
+// A Postgres server for each test file, and a seeded database for each test.
+import assert from 'node:assert/strict'
+import path from 'node:path'
+import { after, describe, test } from 'node:test'
+import { findServers, startServer } from '../../scripts/support/postgres.js'
+import { expect } from './project.js'
+import { sandbox } from './sandbox.js'
+
+const SEED = `
+  CREATE TABLE customers (id serial PRIMARY KEY, name text NOT NULL, plan text, password text);
+  CREATE TABLE orders (id serial PRIMARY KEY, customer int REFERENCES customers ON DELETE CASCADE, total numeric);
+  CREATE TABLE events (note text);
+  INSERT INTO customers (name, plan, password) SELECT 'name ' || n, 'free', 'hunter2' FROM generate_series(1, 20) n;
+  INSERT INTO orders (customer, total) SELECT n, n * 1.5 FROM generate_series(1, 10) n;
+  INSERT INTO events VALUES ('same'), ('same');`
+
+const running = new Map()
+let databases = 0
+after(() => Promise.all([...running.values()].map(async (server) => (await server).stop())))
+
+/** Calls `define(start)` for each installed version, or for the newest. `start(t, options)` gives a {@link database}. */
+export function withPostgres(define, { everyVersion = false } = {}) {
+  const servers = findServers().slice(everyVersion ? 0 : -1)
+  if (servers.length === 0) test('Postgres', { skip: 'not installed: postgresql' })
+  for (const { bin, major } of servers) {
+    describe(`Postgres ${major}`, () =>
+      define(async (t, options) => {
+        if (!running.has(bin)) running.set(bin, startServer(bin))
+        return database(options?.box ?? sandbox(t), await running.get(bin), options)
+      }),
+    )
+  }
+}
+
+/** A seeded database, connected to the sandbox's project unless `connect` is false. */
+function database(box, server, { connect = true } = {}) {
+  const name = `shop_${++databases}`
+  const url = server.createDatabase(name)
+  Object.assign(box.env, { PATH: `${server.bin}${path.delimiter}${box.env.PATH}`, DATABASE_URL: url })
+  const tool = (program, args) => {
+    const done = box.run(program, [...args, url])
+    assert.equal(done.status, 0, done.stderr)
+    return done.stdout.trim()
+  }
+  const sql = (text) => tool('psql', ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', text])
+  // Sequences never go back, and a restored row or column has a new place.
+  const dump = () =>
+    tool('pg_dump', []).split('\n').filter((line) => !/^(\\(un)?restrict|SELECT pg_catalog.setval)/.test(line)).sort()
+  sql(SEED)
+  if (connect) expect(box, 0, ['connect', 'postgres', url])
+  /** Checks that undo gives back what was before `work`, and redo what was after. */
+  const roundTrip = async (work) => {
+    const before = dump()
+    await work()
+    const afterwards = dump()
+    assert.notDeepEqual(afterwards, before)
+    for (const [verb, state] of [['undo', before], ['redo', afterwards], ['undo', before]]) {
+      expect(box, 0, [verb, '--yes'])
+      assert.deepEqual(dump(), state, verb)
+    }
+  }
+  return { box, server, name, url, sql, dump, roundTrip }
+}
+
+/** The shell command that sends this SQL, which must have no double quotes. */
+export const psql = (text) => `psql "$DATABASE_URL" -v ON_ERROR_STOP=1 -c "${text}"`
