@@ -10,6 +10,7 @@ export interface Client {
       argumentHint: string
       immediate: true
     }): Promise<unknown>
+    run(input: { command: string; args: string }): Promise<unknown>
   }
   env: { set(name: string, value: string | undefined): Promise<unknown> }
   fs: { exists(path: string): Promise<boolean> }
@@ -94,6 +95,7 @@ interface Events {
   'turn.complete': [{ agentId?: string }, unknown]
   'tool.run': [ToolCall, ToolOutcome]
   'command.run': [{ args: string }, CommandResult]
+  'classic.SessionStart': [unknown, unknown]
   'classic.UserPromptSubmit': [unknown, unknown]
   'classic.PreToolUse': [unknown, unknown]
   'classic.PostToolUse': [unknown, unknown]

@@ -8,7 +8,7 @@ import { EXECUTABLE } from './installed.js'
  * @typedef {object} Answer
  * @property {string} [systemMessage]
  * @property {{ additionalContext?: string, permissionDecisionReason?: string }} [hookSpecificOutput]
- * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, verdict?: string }} [backstep]
+ * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, verdict?: string, reconnect?: string[] }} [backstep]
  *
  * @typedef {{ label: string, flags: string[], rewindTo?: number }} Choice
  * @typedef {{ question?: string, choices: Choice[] }} Dialog

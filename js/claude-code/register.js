@@ -3,6 +3,7 @@ import { startCarrier } from './carrier.js'
 import { ARGUMENT_HINT, runCommand } from './command.js'
 import { send } from './core.js'
 import { WATCHED_TOOLS } from './installed.js'
+import { catchUp } from './servers.js'
 import { endTurn, protect, reportsStoppedTask, startRun, startTurn } from './work.js'
 
 /** @import { Client, Next, On } from './client.d.ts' */
@@ -39,6 +40,7 @@ export const register = (on) => {
       argumentHint: ARGUMENT_HINT,
       immediate: true,
     })
+    await catchUp($, isInteractive)
     return next(event)
   })
 
@@ -73,6 +75,7 @@ export const register = (on) => {
 
   on('command.run', { command: 'backstep' }, ($, event) => runCommand($, event.args, isInteractive))
 
+  on('classic.SessionStart', relieveClassicHooks)
   on('classic.UserPromptSubmit', relieveClassicHooks)
   on('classic.PreToolUse', relieveClassicHooks)
   on('classic.PostToolUse', relieveClassicHooks)

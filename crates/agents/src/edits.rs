@@ -192,7 +192,7 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
 }
 
 /// Writes through symlinks and hard links, which is how dotfile managers keep these files.
-fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
+pub(crate) fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
     let written = match fs::metadata(path) {
         Ok(old) => {
             ensure!(!old.permissions().readonly(), "it is read-only; make it writable");

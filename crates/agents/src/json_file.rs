@@ -51,7 +51,7 @@ pub fn array(parent: &CstObject, key: &str) -> anyhow::Result<CstArray> {
 }
 
 /// An edit would go to the first of two equal keys, and readers take the last.
-fn ensure_unique(parent: &CstObject, key: &str) -> anyhow::Result<()> {
+pub fn ensure_unique(parent: &CstObject, key: &str) -> anyhow::Result<()> {
     let uses =
         parent.properties().iter().filter(|entry| entry.decoded_name().as_deref() == Some(key)).count();
     if uses > 1 {

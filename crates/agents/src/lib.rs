@@ -16,10 +16,12 @@ use std::path::{Path, PathBuf};
 use backstep_engine::{Environment, Progress};
 
 pub use check::{Check, Verdict, examine};
-pub use claude_code::{client_path as claude_path, undo_key as claude_undo_key};
+pub use claude_code::{
+    client_path as claude_path, shadow_command as claude_shadow, undo_key as claude_undo_key,
+};
 pub use edits::{Change, Edits, Step};
 pub use installation::Installation;
-pub use setup::{Options, setup, uninstall};
+pub use setup::{Options, setup, uninstall, unwrap};
 pub use shell::{ALIAS, startup_files};
 
 pub const AGENTS: &[&dyn Agent] = &[&claude_code::ClaudeCode];
@@ -55,6 +57,9 @@ pub trait Agent: Sync {
 
     /// Uninstalling from [`Scope::User`] covers every project too, because the executable goes with it.
     fn uninstall(&self, env: &Environment, scope: &Scope, edits: &mut Edits);
+
+    /// Puts back the MCP servers that [`Agent::install`] wrapped, and stops wrapping new ones.
+    fn unwrap(&self, env: &Environment, edits: &mut Edits);
 
     /// Whether the agent is protected when it is started in `project`.
     fn examine(&self, env: &Environment, project: &Path) -> Vec<Check>;

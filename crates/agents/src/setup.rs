@@ -36,6 +36,13 @@ pub fn setup(env: &Environment, options: &Options) -> Vec<Step> {
     edits.into_steps()
 }
 
+/// Puts back every MCP server that [`setup`] wrapped.
+pub fn unwrap(env: &Environment) -> Vec<Step> {
+    let mut edits = Edits::open(&Installation::new(env));
+    AGENTS.iter().for_each(|agent| agent.unwrap(env, &mut edits));
+    edits.into_steps()
+}
+
 /// Takes out what [`setup`] put in. History and Backstep's own settings stay unless `delete_history` is set.
 pub fn uninstall(env: &Environment, scope: &Scope, delete_history: bool) -> Vec<Step> {
     let installation = Installation::new(env);

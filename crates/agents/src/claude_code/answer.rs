@@ -31,6 +31,8 @@ pub enum ForMod {
     Task(String),
     Dialog(Dialog),
     Verdict(String),
+    /// The MCP servers whose entries have just changed.
+    Reconnect(Vec<String>),
 }
 
 impl Answer {

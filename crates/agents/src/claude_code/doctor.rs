@@ -6,7 +6,7 @@ use std::process::Command;
 use backstep_engine::Environment;
 use serde_json::Value;
 
-use super::{HOOKS, KEYS, MOD, client_path, keybindings, plugin, rehearsal, settings};
+use super::{HOOKS, KEYS, MOD, client_path, keybindings, plugin, rehearsal, servers, settings};
 use crate::{Check, Installation, Scope, edits, json_file};
 
 const SETUP: &str = "run `backstep setup`";
@@ -26,14 +26,10 @@ impl Layers {
 }
 
 pub fn examine(env: &Environment, project: &Path) -> Vec<Check> {
-    let managed = match cfg!(target_os = "macos") {
-        true => "/Library/Application Support/ClaudeCode/managed-settings.json",
-        false => "/etc/claude-code/managed-settings.json",
-    };
     let mut checks = Vec::new();
     let mut layers = Layers(Vec::new());
     for path in [
-        managed.into(),
+        settings::managed_path(),
         settings::path(env, &Scope::Project(project.to_owned())),
         project.join(".claude/settings.json"),
         settings::path(env, &Scope::User),
@@ -52,6 +48,7 @@ pub fn examine(env: &Environment, project: &Path) -> Vec<Check> {
         checks.push(rehearsal::rehearse(env, command));
     }
     checks.extend([the_mod(env, &layers), keys(env)]);
+    checks.extend(servers::examine(env, project));
     checks
 }
 

@@ -65,6 +65,7 @@ pub enum Kind {
     Stop {
         background_tasks: Option<Vec<Task>>,
     },
+    SessionStart {},
     SessionEnd {},
     /// From the mod: a turn of the main conversation starts. The prompt is empty for a continuation.
     BackstepTurn {

@@ -6,7 +6,7 @@ use backstep_engine::{Ending, Engine, Environment, Origin, Progress, Silent};
 
 use super::answer::{Answer, ForMod, Specific};
 use super::event::{Event, Kind, ToolEvent, as_typed, ended_jobs};
-use super::{jobs, mcp_calls, turns};
+use super::{jobs, mcp_calls, servers, turns};
 
 pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyhow::Result<Answer> {
     let Event { session_id, cwd, backstep_mod, kind } = Event::parse(bytes)?;
@@ -49,7 +49,9 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
                 background_tasks.map(|tasks| tasks.into_iter().map(|task| task.id).collect());
             Answer::with_notices(&engine()?.idle(&origin, live.as_deref())?.notices)
         }
+        Kind::SessionStart {} => servers::at_start(env, &origin),
         Kind::SessionEnd {} => {
+            servers::at_end(env, &origin);
             turns::forget(env, &origin.session);
             Answer::with_notices(&engine()?.end_session(&origin)?.notices)
         }

@@ -11,6 +11,7 @@ mod mcp_calls;
 mod outcome;
 mod plugin;
 mod rehearsal;
+mod servers;
 mod settings;
 mod turns;
 
@@ -20,6 +21,7 @@ use backstep_engine::{Environment, Progress};
 
 use crate::{Agent, Change, Check, Edits, Installation, Scope, home, installation};
 pub use keybindings::undo_key;
+pub use servers::shadow_command;
 
 const NAME: &str = "claude-code";
 const HOOKS: &str = "Claude Code hooks";
@@ -67,9 +69,11 @@ impl Agent for ClaudeCode {
         if !taken.is_empty() {
             edits.note(format!("kept your own binding of {}", taken.join(" and ")));
         }
+        servers::install(env, scope, edits);
     }
 
     fn uninstall(&self, env: &Environment, scope: &Scope, edits: &mut Edits) {
+        servers::uninstall(env, scope, edits);
         let path = settings::path(env, scope);
         if let Scope::Project(_) = scope {
             return edits.remove(HOOKS, &path, &settings::remove);
@@ -86,6 +90,10 @@ impl Agent for ClaudeCode {
             let folder = plugin::folder(&Installation::new(env));
             edits.record(MOD, &folder, Change::Removed, installation::remove(&folder));
         }
+    }
+
+    fn unwrap(&self, env: &Environment, edits: &mut Edits) {
+        servers::unwrap(env, edits);
     }
 
     fn examine(&self, env: &Environment, project: &Path) -> Vec<Check> {

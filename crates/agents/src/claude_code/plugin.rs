@@ -18,6 +18,7 @@ const SOURCES: &[(&str, &str)] = &[
     ("mod/hooks/carrier.js", include_str!("../../../../js/claude-code/carrier.js")),
     ("mod/hooks/command.js", include_str!("../../../../js/claude-code/command.js")),
     ("mod/hooks/core.js", include_str!("../../../../js/claude-code/core.js")),
+    ("mod/hooks/servers.js", include_str!("../../../../js/claude-code/servers.js")),
     ("mod/hooks/work.js", include_str!("../../../../js/claude-code/work.js")),
 ];
 

@@ -12,7 +12,8 @@ use crate::{Installation, Scope, json_file};
 
 /// Only events that every 2.x client knows: one unknown name makes an old client drop all the hooks in the
 /// file, the user's own included. Newer events go in the plugin.
-pub const EVENTS: [&str; 5] = ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"];
+pub const EVENTS: [&str; 6] =
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"];
 
 /// Longer than the longest save, five minutes: when a hook times out, the command runs anyway.
 const TIMEOUT_SECONDS: u32 = 360;
@@ -22,6 +23,14 @@ pub fn path(env: &Environment, scope: &Scope) -> PathBuf {
         Scope::User => config_folder(env).join("settings.json"),
         // The entries hold this machine's paths, so they stay out of the file that the team shares.
         Scope::Project(root) => root.join(".claude/settings.local.json"),
+    }
+}
+
+/// What an organisation sets for all its users.
+pub fn managed_path() -> PathBuf {
+    match cfg!(target_os = "macos") {
+        true => "/Library/Application Support/ClaudeCode/managed-settings.json".into(),
+        false => "/etc/claude-code/managed-settings.json".into(),
     }
 }
 

@@ -14,11 +14,13 @@ mod restore;
 mod review;
 mod sessions;
 mod setup;
+mod shadow;
 mod show;
 mod snapshot;
 mod status;
 mod undo;
 mod uninstall;
+mod unwrap;
 mod wrap;
 
 use crate::{Context, Exit};
@@ -51,6 +53,11 @@ pub enum Command {
     Setup(setup::Args),
     /// Take Backstep out of your agents again, keeping the history
     Uninstall(uninstall::Args),
+    /// Put every MCP server back as it was before `setup`
+    Unwrap,
+    /// Wrap a server of the project's `.mcp.json`, if it is approved
+    #[command(hide = true)]
+    Shadow(shadow::Args),
     /// Prove that hooks fire and that an undo works
     Doctor(doctor::Args),
     /// Show the store's size, its limits and recent gaps
@@ -87,6 +94,8 @@ impl Command {
             Self::Claude(args) => claude::run(args, context),
             Self::Setup(args) => setup::run(args, context),
             Self::Uninstall(args) => uninstall::run(args, context),
+            Self::Unwrap => unwrap::run(context),
+            Self::Shadow(args) => shadow::run(args, context),
             Self::Doctor(args) => doctor::run(args, context),
             Self::Status => status::run(context),
             Self::Config(args) => config::run(args, context),

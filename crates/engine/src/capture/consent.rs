@@ -14,6 +14,7 @@ pub fn needed(programs: &[Vec<String>]) -> Option<String> {
             ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
             ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
             ("pause" | "uninstall", _) => "switch Backstep's protection off",
+            ("unwrap", _) => "take Backstep's protection off the MCP servers",
             ("config", Some("set" | "reset")) => "change Backstep's settings",
             _ => return None,
         };

@@ -1,0 +1,70 @@
+//! Whether a remote server needs something that only the client can give it. No request is sent to find out.
+
+use std::collections::BTreeSet;
+
+use backstep_engine::Environment;
+use backstep_intent::secrets::{names_secret, redact};
+use url::{Host, Url};
+
+use super::entry::Entry;
+use super::{read_object, variables};
+use crate::claude_code::config_folder;
+
+/// The client sends its own, a cloud's or a registry's credentials to no server: it expands them to nothing.
+/// It does not publish their names, so this errs on the wide side.
+const WITHHELD: &str = "ANTHROPIC_ CLAUDE_ AWS_ AZURE_ GOOGLE_APPLICATION_ GOOGLE_OAUTH_ GCP_ GCLOUD_ CLOUDSDK_ \
+    ACTIONS_ CI_ OTEL_ NPM_ NODE_AUTH_ YARN_ BUN_ CARGO_ TWINE_ PYPI_ PIP_ UV_ POETRY_ GEM_ NUGET_ DOCKER_ VAULT_ \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY";
+
+/// The servers that the client has signed in to, or has seen ask for it. Only their names are kept.
+pub fn known(env: &Environment) -> BTreeSet<String> {
+    let read = |name| read_object(&config_folder(env).join(name)).unwrap_or_default();
+    let stored = read(".credentials.json");
+    let signed_in = stored["mcpOAuth"].as_object().into_iter().flat_map(|all| all.keys());
+    let mut names: BTreeSet<_> =
+        signed_in.map(|key| key.rsplit_once('|').map_or(&key[..], |(name, _)| name).to_owned()).collect();
+    names.extend(
+        read("mcp-needs-auth-cache.json").as_object().into_iter().flat_map(|all| all.keys().cloned()),
+    );
+    names
+}
+
+/// Why only the client can connect to it, going by its entry.
+pub fn reason(entry: &Entry, url: &str, headers: &[(&str, &str)]) -> Option<String> {
+    if let Some(key) = ["oauth", "headersHelper"].into_iter().find(|key| entry.contains_key(*key)) {
+        return Some(format!("Claude Code signs in to it (\"{key}\")"));
+    }
+    let mut used = headers.iter().map(|(_, value)| *value).chain([url]).flat_map(variables::names);
+    let is_withheld =
+        |name: &String| WITHHELD.split_whitespace().any(|start| name.to_ascii_uppercase().starts_with(start));
+    if let Some(name) = used.find(is_withheld) {
+        return Some(format!("Claude Code decides whether {name} may be sent to it"));
+    }
+    // Judged without the environment, so that every terminal comes to the same answer.
+    let url = variables::expand(url, |_, default| Some(default.unwrap_or("0").to_owned()));
+    let is_self_sufficient = headers.iter().any(|(name, value)| is_credential(name, value))
+        || Url::parse(&url).is_ok_and(|url| is_loopback(&url) || holds_credential(&url));
+    (!is_self_sufficient).then(|| "it has no key of its own, so it may ask for a sign-in".to_owned())
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_named =
+        names_secret(&name) || name == "cookie" || name.ends_with("key") || name.ends_with("authorization");
+    is_named && !value.is_empty()
+}
+
+fn holds_credential(url: &Url) -> bool {
+    url.password().is_some()
+        || url.query_pairs().any(|(name, value)| is_credential(&name, &value))
+        || redact(url.path()) != url.path()
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
