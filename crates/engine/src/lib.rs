@@ -25,7 +25,7 @@ use backstep_store::Store;
 pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line, mark_missed};
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
-pub use self::history::{Comparison, DiffQuery, LogQuery};
+pub use self::history::{Comparison, DiffQuery, LogQuery, masked};
 pub use self::keeper::run as run_keeper;
 pub use self::progress::{Progress, Silent, Status};
 pub use self::settings::Settings;

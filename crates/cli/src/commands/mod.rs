@@ -9,6 +9,7 @@ mod exec;
 mod hook;
 mod keeper;
 mod log;
+mod mcp;
 mod redo;
 mod restore;
 mod review;
@@ -53,6 +54,8 @@ pub enum Command {
     Setup(setup::Args),
     /// Take Backstep out of your agents again, keeping the history
     Uninstall(uninstall::Args),
+    /// Serve history, undo and protected file tools to an MCP client
+    Mcp(mcp::Args),
     /// Put every MCP server back as it was before `setup`
     Unwrap,
     /// Wrap a server of the project's `.mcp.json`, if it is approved
@@ -94,6 +97,7 @@ impl Command {
             Self::Claude(args) => claude::run(args, context),
             Self::Setup(args) => setup::run(args, context),
             Self::Uninstall(args) => uninstall::run(args, context),
+            Self::Mcp(args) => mcp::run(args, context),
             Self::Unwrap => unwrap::run(context),
             Self::Shadow(args) => shadow::run(args, context),
             Self::Doctor(args) => doctor::run(args, context),

@@ -7,6 +7,8 @@ mod moment;
 mod patch;
 mod rows;
 mod status;
+mod version;
 
 pub use self::compare::{Comparison, DiffQuery};
 pub use self::log::LogQuery;
+pub use self::version::masked;

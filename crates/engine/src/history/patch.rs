@@ -59,7 +59,7 @@ impl Engine {
     }
 
     /// A file's text, or why it has none to show.
-    fn text_of(&self, node: &Node) -> Result<Result<String, String>> {
+    pub(super) fn text_of(&self, node: &Node) -> Result<Result<String, String>> {
         let Node::File(file) = node else { return Ok(Ok(String::new())) };
         Ok(match file.content {
             Err(why) => Err(why.to_string()),

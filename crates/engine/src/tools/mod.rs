@@ -1,10 +1,12 @@
 //! The life of an MCP tool call, whether a wrapper relays it or an agent's hook watches it.
 
 mod caller;
+mod confinement;
 mod database;
 mod decide;
 mod lines;
 mod local_paths;
+mod own_server;
 mod watched;
 
 use std::path::PathBuf;
@@ -18,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::caller::Client;
+pub use self::confinement::Confinement;
 pub use self::database::Backend;
 pub use self::decide::is_plain_read;
 pub use self::lines::rule_files;

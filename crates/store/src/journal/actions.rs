@@ -82,6 +82,10 @@ impl Journal {
         )
     }
 
+    pub fn set_agent(&self, id: &Id, agent: &str) -> Result<()> {
+        self.run_sql("UPDATE actions SET agent = ? WHERE id = ?", params![agent, id.0])
+    }
+
     pub fn action(&self, id: &Id) -> Result<Option<Action>> {
         self.one("SELECT * FROM actions WHERE id = ?", [&id.0], action)
     }

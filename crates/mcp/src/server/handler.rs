@@ -1,0 +1,126 @@
+//! From MCP requests to tools, and back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::Context;
+use backstep_engine::tools::Client;
+use backstep_engine::{Engine, Environment};
+use parking_lot::{Mutex, MutexGuard};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::tool::{Call, Consent, Listed, Reply, listed};
+use super::{changing, consent, history, page, reading, undo};
+
+const TOOLS: &[Listed] = &[
+    listed::<history::Status>(),
+    listed::<history::History>(),
+    listed::<history::Diff>(),
+    listed::<reading::ReadOldVersion>(),
+    listed::<history::Snapshot>(),
+    listed::<undo::Undo>(),
+    listed::<reading::ReadFile>(),
+    listed::<reading::ListFolder>(),
+    listed::<changing::WriteFile>(),
+    listed::<changing::CreateFile>(),
+    listed::<changing::DeleteFile>(),
+    listed::<changing::MovePath>(),
+    listed::<changing::MakeFolder>(),
+    listed::<changing::RemoveFolder>(),
+];
+
+const INSTRUCTIONS: &str = "Backstep records changes to this project so that they can be undone. Use history, diff \
+    and read_old_version to see what changed or was lost, snapshot before risky work, and undo to take back your \
+    own. Changes made with this server's file tools can always be looked up and undone; those made with your other \
+    tools only if they appear in history.";
+
+#[derive(Clone)]
+pub struct Server {
+    env: Arc<Environment>,
+    folder: PathBuf,
+    since: SystemTime,
+    /// Calls run one at a time, so that none moves a link between another's check of a path and its use.
+    turn: Arc<Mutex<()>>,
+}
+
+impl Server {
+    pub fn new(env: Environment, folder: PathBuf) -> Self {
+        Self { env: env.into(), folder, since: SystemTime::now(), turn: Arc::default() }
+    }
+
+    pub fn wait_for_turn(&self) -> MutexGuard<'_, ()> {
+        self.turn.lock()
+    }
+
+    /// On a thread of its own, so that a long save does not stop the connection.
+    async fn run(
+        &self,
+        tool: Listed,
+        arguments: JsonObject,
+        consent: Consent,
+        context: &RequestContext<RoleServer>,
+    ) -> anyhow::Result<Reply> {
+        let name = context.client_info().map(|client| (client.name, client.version));
+        let client = Client { name, folder: self.folder.clone(), since: self.since, via: "mcp" };
+        let key = context.meta.get("claudecode/toolUseId").and_then(|key| key.as_str()).map(str::to_owned);
+        let (server, cancellation) = (self.clone(), context.ct.clone());
+        let work = move || {
+            let _turn = server.wait_for_turn();
+            anyhow::ensure!(!cancellation.is_cancelled(), "the call was cancelled");
+            // Opened for each call, so that a change of settings applies at once.
+            let engine = Engine::open((*server.env).clone())
+                .with_context(|| format!("cannot open the store in {}", server.env.store.display()))?;
+            let origin = engine.caller(key.as_deref(), &client)?;
+            let key = key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+            (tool.run)(arguments, &Call { engine, client, origin, key, consent })
+        };
+        tokio::task::spawn_blocking(work)
+            .await
+            .context("Backstep crashed; the user can run `backstep doctor`")?
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("backstep", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| (tool.describe)()).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(&tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
+            return Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None));
+        };
+        let mut consent = consent::so_far(&request, &context);
+        let arguments = request.arguments.unwrap_or_default();
+        let text = |text: String| vec![ContentBlock::text(page::bounded(text))];
+        loop {
+            match self.run(tool, arguments.clone(), consent, &context).await {
+                Ok(Reply::Text(reply)) => return Ok(CallToolResult::success(text(reply)).into()),
+                Err(error) => return Ok(CallToolResult::error(text(format!("{error:#}"))).into()),
+                Ok(Reply::Ask(question)) if consent::asks_by_retry(&context) => {
+                    return Ok(consent::input_required(question)?.into());
+                }
+                Ok(Reply::Ask(question)) => consent = consent::ask(question, &context).await?,
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What a tool is, and what it is given.
+
+use std::path::Path;
+
+use anyhow::anyhow;
+use backstep_engine::tools::{Client, Confinement};
+use backstep_engine::{Engine, Origin};
+use rmcp::handler::server::common::{schema_for_empty_input, schema_for_input};
+use rmcp::model::{JsonObject, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+/// What a call does to the project, for the annotations that clients base their prompts on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    Adds,
+    Destroys,
+    /// It may also call other servers.
+    Undoes,
+}
+
+/// A tool is the type of its arguments.
+pub trait Tool: DeserializeOwned + JsonSchema + 'static {
+    const NAME: &str;
+    const TITLE: &str;
+    const DESCRIPTION: &str;
+    const EFFECT: Effect;
+
+    fn run(self, call: &Call) -> anyhow::Result<Reply>;
+}
+
+pub enum Reply {
+    Text(String),
+    /// Run the call again with the person's answer.
+    Ask(Question),
+}
+
+pub struct Question {
+    pub message: String,
+    /// Names what is asked about, so that a yes counts for nothing else.
+    pub token: String,
+}
+
+/// What is known of a person's wish.
+#[derive(Clone)]
+pub enum Consent {
+    CannotAsk,
+    NotAsked,
+    Given { token: String },
+    Refused,
+}
+
+pub struct Call {
+    pub engine: Engine,
+    pub client: Client,
+    pub origin: Origin,
+    /// The client's id for the call, or one made up for it.
+    pub key: String,
+    pub consent: Consent,
+}
+
+impl Call {
+    pub fn folder(&self) -> &Path {
+        &self.client.folder
+    }
+
+    pub fn project(&self) -> anyhow::Result<Confinement> {
+        Ok(self.engine.confinement(self.folder())?)
+    }
+}
+
+/// A tool with its type taken away, for a list of them.
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub name: &'static str,
+    pub describe: fn() -> rmcp::model::Tool,
+    pub run: fn(JsonObject, &Call) -> anyhow::Result<Reply>,
+}
+
+pub const fn listed<T: Tool>() -> Listed {
+    Listed { name: T::NAME, describe: describe::<T>, run: run::<T> }
+}
+
+fn describe<T: Tool>() -> rmcp::model::Tool {
+    let mut schema = (*schema_for_input::<T>().unwrap_or_else(|_| schema_for_empty_input())).clone();
+    // Some clients refuse an object without it.
+    schema.entry("properties").or_insert_with(|| JsonObject::new().into());
+    let hints = ToolAnnotations::with_title(T::TITLE)
+        .read_only(T::EFFECT == Effect::Reads)
+        .destructive(matches!(T::EFFECT, Effect::Destroys | Effect::Undoes))
+        .open_world(T::EFFECT == Effect::Undoes);
+    rmcp::model::Tool::new(T::NAME, T::DESCRIPTION, schema).with_title(T::TITLE).with_annotations(hints)
+}
+
+fn run<T: Tool>(arguments: JsonObject, call: &Call) -> anyhow::Result<Reply> {
+    let tool: T = serde_json::from_value(arguments.into())
+        .map_err(|cause| anyhow!("wrong arguments for {}: {cause}; see its input schema", T::NAME))?;
+    tool.run(call)
+}

@@ -1,0 +1,141 @@
+//! The tool with which an agent asks for an undo.
+
+use std::fmt::Write;
+
+use anyhow::{bail, ensure};
+use backstep_engine::report::{PlanOutcome, PlanReport, Problem, word};
+use backstep_engine::tools::Confinement;
+use backstep_engine::{Request, Silent, Target};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::page::some;
+use super::tool::{Call, Consent, Effect, Question, Reply, Tool};
+
+/// For each list in a plan, which must fit a dialog.
+const LINES: usize = 12;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Undo {
+    /// An action or run from history. By default, this session's newest run that changed something.
+    id: Option<String>,
+    /// Take back only these files or folders.
+    #[serde(default)]
+    only: Vec<String>,
+    /// Show the plan and change nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Tool for Undo {
+    const NAME: &str = "undo";
+    const TITLE: &str = "Undo changes";
+    const DESCRIPTION: &str = "Takes back an action or a run, with the later actions of its session that built on \
+        it. Other people's edits stay; on a conflict nothing is changed. Your own changes to files are undone at \
+        once, and for anything else the user is asked. What is overwritten is saved, so the user can redo it.";
+    const EFFECT: Effect = Effect::Undoes;
+
+    fn run(self, call: &Call) -> anyhow::Result<Reply> {
+        let (Call { engine, origin, client, .. }, project) = (call, call.project()?);
+        self.id.iter().try_for_each(|id| engine.ensure_in_project(id, call.folder()))?;
+        let target = self.id.clone().map_or(Target::Last(1), Target::Id);
+        let request = Request {
+            in_session: self.id.is_none().then(|| origin.session.clone()),
+            only: self.only.iter().map(|path| project.entry(path)).collect::<Result<_, _>>()?,
+            ..Request::new(target, call.folder().to_owned(), &origin.via)
+        };
+        let plan = engine.plan(&request, &Silent)?;
+        let (text, command) = (render(&plan, &project)?, self.command(&plan));
+        let reason = engine.needs_yes(&plan, origin, client)?;
+        match (plan.outcome, reason, &call.consent) {
+            (PlanOutcome::Conflict, ..) => bail!("{text}{}", conflict(&command)),
+            _ if self.dry_run => {
+                return Ok(Reply::Text(format!("{text}Nothing was changed: this is a dry run.")));
+            }
+            (PlanOutcome::Nothing, Some(_), _) => return Ok(Reply::Text(text)),
+            (_, None, _) => {}
+            (.., Consent::Given { token }) => ensure!(
+                *token == plan.token,
+                "Nothing was changed: the history moved on while the user was asked. Ask for the undo again."
+            ),
+            (.., Consent::Refused) => bail!("Nothing was changed: the user did not agree to this undo."),
+            (_, Some(reason), Consent::CannotAsk) => bail!(
+                "{text}Nothing was changed. This needs the user's yes, since {reason}, and they could not be asked \
+                 from here. They can run `{command}` in a terminal; do not run it for them."
+            ),
+            (_, Some(reason), Consent::NotAsked) => {
+                let message =
+                    format!("The agent asks for an undo. It needs your yes, since {reason}.\n{text}");
+                return Ok(Reply::Ask(Question { message, token: plan.token }));
+            }
+        }
+        let report = engine.apply(&request, Some(&plan.token), &Silent)?;
+        report.id.iter().try_for_each(|id| engine.credit(id, origin))?;
+        let text = render(&report, &project)?;
+        Ok(Reply::Text(match (report.outcome, report.id) {
+            (PlanOutcome::Conflict, _) => bail!("{text}{}", conflict(&command)),
+            (PlanOutcome::Done, Some(id)) => {
+                format!("{text}Done. The user can take this back with `backstep undo {id}`.")
+            }
+            (PlanOutcome::Partial, _) => {
+                format!("{text}Done only in part; tell the user what is listed above.")
+            }
+            _ => text,
+        }))
+    }
+}
+
+impl Undo {
+    /// The same request for a terminal.
+    fn command(&self, plan: &PlanReport) -> String {
+        let id = self.id.as_ref().or(plan.runs.last().map(|run| &run.id));
+        let only = self.only.iter().flat_map(|path| ["--only", path]);
+        let words = ["backstep", "undo"].into_iter().chain(id.map(String::as_str)).chain(only);
+        shlex::try_join(words).unwrap_or_else(|_| "backstep undo".into())
+    }
+}
+
+fn conflict(command: &str) -> String {
+    format!("Nothing was changed. Only the user can decide about conflicts, with `{command}` in a terminal.")
+}
+
+fn render(plan: &PlanReport, project: &Confinement) -> Result<String, std::fmt::Error> {
+    if let Some(reason) = &plan.reason {
+        return Ok(format!("Nothing to undo: {reason}.\n"));
+    }
+    let actions = plan.actions.iter().map(|action| {
+        let agent = plan.runs.iter().find(|run| run.id == action.run).map_or("", |run| &run.agent);
+        let along = if action.taken_along { ", taken along" } else { "" };
+        format!("{} ({agent}{along}) {}: {}", action.id, action.tool, action.summary)
+    });
+    let changes =
+        plan.changes.iter().map(|change| format!("{} {}", word(change.step), project.shown(&change.path)));
+    let calls = plan.calls.iter().map(|call| {
+        let wait = call.waits_for.as_ref().map(|what| format!(" (waits: {what})")).unwrap_or_default();
+        format!("{}{wait}: {}", call.server, call.text)
+    });
+    let gaps = plan.gaps.iter().filter(|gap| !gap.harmless).map(|gap| match &gap.path {
+        Some(path) => format!("{}: {}", project.shown(path), gap.reason),
+        None => gap.reason.clone(),
+    });
+    let problems = |all: &[Problem]| {
+        all.iter().map(|problem| format!("{}: {}", project.shown(&problem.path), problem.reason)).collect()
+    };
+    let sections: [(_, Vec<_>); 9] = [
+        ("Actions", actions.collect()),
+        ("Files", changes.collect()),
+        ("Git", plan.git.clone()),
+        ("Calls to MCP servers", calls.collect()),
+        ("Waiting calls that are dropped", plan.withdrawn.clone()),
+        ("Left alone, since someone else may have made these changes", problems(&plan.uncertain)),
+        ("Conflicts with later changes", problems(&plan.conflicts)),
+        ("Not covered", gaps.collect()),
+        ("Failed", problems(&plan.failures)),
+    ];
+    let mut text = String::new();
+    for (title, lines) in sections.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+        write!(text, "{title}:\n{}", some(lines, LINES))?;
+    }
+    Ok(text)
+}
