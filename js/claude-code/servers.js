@@ -3,15 +3,17 @@ import { send } from './core.js'
 
 /** @import { Client } from './client.d.ts' */
 
+// The client notices an edit to its settings only after a moment, and until then reconnects to the old entry.
+const SETTLING_MS = 1500
+
 /**
  * @param {Client} $
- * @param {boolean} isInteractive print mode has no pause before its first call, which a reconnect could cut off
+ * @param {boolean} isInteractive a reconnect waits for an idle session, and print mode is never idle
  */
 export async function catchUp($, isInteractive) {
   const names = (await send($, 'SessionStart', {})).backstep?.reconnect ?? []
   if (!isInteractive) return
-  // The client runs no command from inside a hook.
-  $.clock.after(0, async () => {
+  $.clock.after(SETTLING_MS, async () => {
     for (const name of names) {
       await $.command
         .run({ command: 'mcp', args: `reconnect ${name}` })

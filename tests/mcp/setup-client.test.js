@@ -24,8 +24,7 @@ async function start(t) {
   const allow = ['mcp__memory', 'mcp__http', 'mcp__sse', 'mcp__backstep']
   made.editSettings((settings) => Object.assign(settings, { permissions: { allow } }))
   const graph = path.join(made.box.root, 'graph.jsonl')
-  /** Whether the newest action went through a wrapper, which alone can undo it with no client running. */
-  const wasWrapped = () => made.actions()[0].via === 'proxy'
+  const wasWrapped = () => made.actions().find((action) => action.tool === 'create_entities').via === 'proxy'
   return { ...made, ...settings, script, graph, wasWrapped }
 }
 
@@ -101,15 +100,20 @@ test("a call to Backstep's own server is one action in the prompt's run, and the
   script['take back'][0][0].input.id = action.id
   const terminal = await client.open()
   await client.say('take back')
-  await terminal.see(/It needs your yes/)
+  await terminal.see(/needs your yes[\s\S]*revert notes.txt/)
   assert.equal(box.read('notes.txt'), 'new')
+  // The client ignores keys for a moment after a dialog opens.
+  const pressFor = async (key, pattern) => {
+    terminal.press(key)
+    return until(() => pattern.test(terminal.screen()), undefined, 3000).catch(() => false)
+  }
   await until(
-    () => {
-      const screen = terminal.screen()
-      if (/Asked\./.test(screen)) return true
-      terminal.press(/☐/.test(screen) ? 'Space' : /❯ *Accept/.test(screen) ? 'Enter' : 'Down')
-    },
+    () => pressFor('Space', /Undo this\*: +Yes/),
     () => terminal.screen(),
   )
+  terminal.press('Down')
+  await terminal.see(/❯ Accept/)
+  terminal.press('Enter')
+  await terminal.see(/Asked\./)
   assert.equal(box.read('notes.txt'), 'notes\n')
 })

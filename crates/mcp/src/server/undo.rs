@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use anyhow::{bail, ensure};
-use backstep_engine::report::{PlanOutcome, PlanReport, Problem, word};
+use backstep_engine::report::{PlanOutcome, PlanReport, PlannedChange, Problem, count, word};
 use backstep_engine::tools::Confinement;
 use backstep_engine::{Request, Silent, Target};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::some;
+use super::page::{one_line, some};
 use super::tool::{Call, Consent, Effect, Question, Reply, Tool};
 
 /// For each list in a plan, which must fit a dialog.
@@ -65,8 +65,10 @@ impl Tool for Undo {
                  from here. They can run `{command}` in a terminal; do not run it for them."
             ),
             (_, Some(reason), Consent::NotAsked) => {
-                let message =
-                    format!("The agent asks for an undo. It needs your yes, since {reason}.\n{text}");
+                let message = format!(
+                    "This undo needs your yes, since {reason}.\n{}\n{text}",
+                    summary(&plan, &project)
+                );
                 return Ok(Reply::Ask(Question { message, token: plan.token }));
             }
         }
@@ -100,6 +102,27 @@ fn conflict(command: &str) -> String {
     format!("Nothing was changed. Only the user can decide about conflicts, with `{command}` in a terminal.")
 }
 
+/// The whole plan in two lines, since a dialog may show no more than three.
+fn summary(plan: &PlanReport, project: &Confinement) -> String {
+    let sizes = [
+        (plan.actions.len(), "action"),
+        (plan.changes.len(), "path"),
+        (plan.git.len(), "git change"),
+        (plan.calls.len(), "MCP call"),
+    ];
+    let sizes = sizes.iter().filter(|(size, _)| *size > 0).map(|(size, noun)| count(*size as u64, noun));
+    let first = plan.actions.last().map_or("", |action| &action.summary);
+    let steps = (plan.calls.iter().map(|call| format!("call {}", call.text)))
+        .chain(plan.git.iter().cloned())
+        .chain(plan.changes.iter().map(|change| step(change, project)));
+    let sizes = one_line(&format!("{}, from: {first}", Vec::from_iter(sizes).join(", ")));
+    format!("{sizes}\n{}", one_line(&Vec::from_iter(steps.take(LINES)).join(", ")))
+}
+
+fn step(change: &PlannedChange, project: &Confinement) -> String {
+    format!("{} {}", word(change.step), project.shown(&change.path))
+}
+
 fn render(plan: &PlanReport, project: &Confinement) -> Result<String, std::fmt::Error> {
     if let Some(reason) = &plan.reason {
         return Ok(format!("Nothing to undo: {reason}.\n"));
@@ -109,8 +132,7 @@ fn render(plan: &PlanReport, project: &Confinement) -> Result<String, std::fmt::
         let along = if action.taken_along { ", taken along" } else { "" };
         format!("{} ({agent}{along}) {}: {}", action.id, action.tool, action.summary)
     });
-    let changes =
-        plan.changes.iter().map(|change| format!("{} {}", word(change.step), project.shown(&change.path)));
+    let changes = plan.changes.iter().map(|change| step(change, project));
     let calls = plan.calls.iter().map(|call| {
         let wait = call.waits_for.as_ref().map(|what| format!(" (waits: {what})")).unwrap_or_default();
         format!("{}{wait}: {}", call.server, call.text)
