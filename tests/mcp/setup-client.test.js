@@ -113,7 +113,9 @@ test("a call to Backstep's own server is one action in the prompt's run, and the
   )
   terminal.press('Down')
   await terminal.see(/❯ Accept/)
-  terminal.press('Enter')
-  await terminal.see(/Asked\./)
+  await until(
+    () => pressFor('Enter', /Asked\./),
+    () => terminal.screen(),
+  )
   assert.equal(box.read('notes.txt'), 'notes\n')
 })
