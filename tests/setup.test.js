@@ -94,7 +94,7 @@ test('what the user adds after setup survives another setup and uninstall', (t) 
   fs.appendFileSync(at('.bashrc'), 'export MINE=1\n')
 
   succeed('setup', '--yes')
-  assert.equal(box.read(at(SETTINGS)).match(/hook claude-code/g).length, 5)
+  assert.equal(box.read(at(SETTINGS)).match(/hook claude-code/g).length, 6)
   succeed('uninstall')
   assert.deepEqual(json(SETTINGS), { hooks: { Stop: [{ hooks: MY_HOOK.hooks }] }, model: 'opus' })
   assert.deepEqual(json(KEYS), { bindings: [{ context: 'Chat', bindings: { 'ctrl+e': 'chat:stash' } }] })
