@@ -80,7 +80,10 @@ impl Engine {
                 return Ok(Some("it takes back the work of another session or of a person"));
             }
         }
-        // These calls would pass by the client's permission prompts.
+        // Both would pass by the client's permission prompts.
+        if !plan.databases.is_empty() {
+            return Ok(Some("it changes a database"));
+        }
         Ok((!plan.calls.is_empty()).then_some("it makes calls to other MCP servers"))
     }
 }

@@ -108,11 +108,13 @@ fn summary(plan: &PlanReport, project: &Confinement) -> String {
         (plan.actions.len(), "action"),
         (plan.changes.len(), "path"),
         (plan.git.len(), "git change"),
+        (plan.databases.len(), "database"),
         (plan.calls.len(), "MCP call"),
     ];
     let sizes = sizes.iter().filter(|(size, _)| *size > 0).map(|(size, noun)| count(*size as u64, noun));
     let first = plan.actions.last().map_or("", |action| &action.summary);
     let steps = (plan.calls.iter().map(|call| format!("call {}", call.text)))
+        .chain(database_lines(plan))
         .chain(plan.git.iter().cloned())
         .chain(plan.changes.iter().map(|change| step(change, project)));
     let sizes = one_line(&format!("{}, from: {first}", Vec::from_iter(sizes).join(", ")));
@@ -121,6 +123,10 @@ fn summary(plan: &PlanReport, project: &Confinement) -> String {
 
 fn step(change: &PlannedChange, project: &Confinement) -> String {
     format!("{} {}", word(change.step), project.shown(&change.path))
+}
+
+fn database_lines(plan: &PlanReport) -> impl Iterator<Item = String> {
+    plan.databases.iter().flat_map(|it| it.summary.iter().map(|line| format!("{}: {line}", it.database)))
 }
 
 fn render(plan: &PlanReport, project: &Confinement) -> Result<String, std::fmt::Error> {
@@ -144,10 +150,11 @@ fn render(plan: &PlanReport, project: &Confinement) -> Result<String, std::fmt::
     let problems = |all: &[Problem]| {
         all.iter().map(|problem| format!("{}: {}", project.shown(&problem.path), problem.reason)).collect()
     };
-    let sections: [(_, Vec<_>); 9] = [
+    let sections: [(_, Vec<_>); 10] = [
         ("Actions", actions.collect()),
         ("Files", changes.collect()),
         ("Git", plan.git.clone()),
+        ("Databases", database_lines(plan).collect()),
         ("Calls to MCP servers", calls.collect()),
         ("Waiting calls that are dropped", plan.withdrawn.clone()),
         ("Left alone, since someone else may have made these changes", problems(&plan.uncertain)),
