@@ -18,7 +18,8 @@ const succeed = (done) => {
   if (done.status !== 0 || done.isError) throw new Error(JSON.stringify(done))
   return done
 }
-const sql = (url, text) => succeed(box.run('psql', ['-XAtq', '-v', 'ON_ERROR_STOP=1', url, '-c', text])).stdout
+const sql = (url, text) =>
+  succeed(box.run('psql', ['-XAtq', '-v', 'ON_ERROR_STOP=1', url, '-c', text])).stdout
 const backstep = (...args) => succeed(box.backstep(args))
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1]
 async function time(work) {
@@ -27,7 +28,9 @@ async function time(work) {
   return performance.now() - start
 }
 const row = (name, ms, against, base) =>
-  console.log(`${name.padEnd(44)} ${ms.toFixed(1).padStart(9)} ms  ${base ? `${ratio(ms / base)} of ${against}` : ''}`)
+  console.log(
+    `${name.padEnd(44)} ${ms.toFixed(1).padStart(9)} ms  ${base ? `${ratio(ms / base)} of ${against}` : ''}`,
+  )
 const ratio = (share) => (share < 1 ? `1/${(1 / share).toFixed(1)}` : `${share.toFixed(1)} times`)
 
 /** A shell call as hooks report it, with the time of the hooks alone. */
@@ -43,12 +46,20 @@ async function hooked(command) {
 try {
   console.log(`Postgres ${major}, ${ROWS} rows, medians`)
   const small = server.createDatabase('small')
-  sql(small, Array.from({ length: 100 }, (_, at) => `CREATE TABLE t${at} (id serial PRIMARY KEY, note text);`).join(''))
+  sql(
+    small,
+    Array.from({ length: 100 }, (_, at) => `CREATE TABLE t${at} (id serial PRIMARY KEY, note text);`).join(
+      '',
+    ),
+  )
   box.sh('ln -s /bin/true unknown-tool')
   const idle = { without: [], connected: [] }
   for (let round = 0; round < 3; round++) {
-    for (const [name, change] of [['without', ['connect', 'postgres', small]], ['connected', ['disconnect', 'postgres']]]) {
-      for (let call = 0; call < 15; call++) idle[name].push((await hooked("./unknown-tool")).hooks)
+    for (const [name, change] of [
+      ['without', ['connect', 'postgres', small]],
+      ['connected', ['disconnect', 'postgres']],
+    ]) {
+      for (let call = 0; call < 15; call++) idle[name].push((await hooked('./unknown-tool')).hooks)
       backstep(...change)
     }
   }
@@ -56,8 +67,12 @@ try {
   row('gain with 100 tables connected', median(idle.connected) - median(idle.without))
 
   const url = server.createDatabase('large')
-  const fill = (from, to) => `INSERT INTO items SELECT n, md5(n::text), repeat('x', 50), n % 1000, now() FROM generate_series(${from}, ${to}) n`
-  sql(url, `CREATE TABLE items (id int PRIMARY KEY, name text, note text, amount int, made timestamptz); ${fill(1, ROWS)}`)
+  const fill = (from, to) =>
+    `INSERT INTO items SELECT n, md5(n::text), repeat('x', 50), n % 1000, now() FROM generate_series(${from}, ${to}) n`
+  sql(
+    url,
+    `CREATE TABLE items (id int PRIMARY KEY, name text, note text, amount int, made timestamptz); ${fill(1, ROWS)}`,
+  )
   const settle = () => {
     sql(url, 'VACUUM ANALYZE items')
     server.admin('CHECKPOINT')
@@ -66,7 +81,8 @@ try {
   for (let round = 0; round < 3; round++) {
     settle()
     copies.push(await time(() => sql(url, 'CREATE TABLE copied AS TABLE items')))
-    if (round === 0) reinserts.push(await time(() => sql(url, 'DELETE FROM items; INSERT INTO items TABLE copied')))
+    if (round === 0)
+      reinserts.push(await time(() => sql(url, 'DELETE FROM items; INSERT INTO items TABLE copied')))
     sql(url, 'DROP TABLE copied')
   }
   sql(url, 'VACUUM FULL items')
@@ -80,7 +96,11 @@ try {
   const viaShell = (text) => `psql -Xq ${url} -c "${text}"`
   const ways = [
     ['proxy', (text) => time(() => wrapped(text)), (text) => time(() => direct(text))],
-    ['shell', async (text) => (await hooked(viaShell(text))).total, (text) => time(() => box.sh(viaShell(text)))],
+    [
+      'shell',
+      async (text) => (await hooked(viaShell(text))).total,
+      (text) => time(() => box.sh(viaShell(text))),
+    ],
   ]
   for (const [way, covered, bare] of ways) {
     if (way === 'shell') backstep('connect', 'postgres', url)
@@ -105,10 +125,17 @@ try {
   }
 
   await hooked(viaShell(remove(MANY * 10)))
-  const keeper = fs.readFileSync(`/proc/${box.read(`${box.store}/keeper.pid`)}/status`, 'utf8').match(/VmHWM:\s+(\d+)/)[1]
-  const undo = succeed(box.run('/usr/bin/time', ['-f', '%M', backstepBin, 'undo', '--yes'])).stderr.trim().split('\n').at(-1)
+  const keeper = fs
+    .readFileSync(`/proc/${box.read(`${box.store}/keeper.pid`)}/status`, 'utf8')
+    .match(/VmHWM:\s+(\d+)/)[1]
+  const undo = succeed(box.run('/usr/bin/time', ['-f', '%M', backstepBin, 'undo', '--yes']))
+    .stderr.trim()
+    .split('\n')
+    .at(-1)
   if (Number(sql(url, 'SELECT count(*) FROM items')) !== ROWS) throw new Error('rows are missing')
-  console.log(`peak memory at ${MANY * 10} rows: keeper ${(keeper / 1024).toFixed(0)} MB, undo ${(undo / 1024).toFixed(0)} MB`)
+  console.log(
+    `peak memory at ${MANY * 10} rows: keeper ${(keeper / 1024).toFixed(0)} MB, undo ${(undo / 1024).toFixed(0)} MB`,
+  )
 } finally {
   await box.remove()
   await server.stop()

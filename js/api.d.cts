@@ -180,7 +180,16 @@ export interface Action {
   /** For an MCP call, what decided how it is saved. */
   basis?: string
   undone_by: string | null
-  counts: { added: number; changed: number; deleted: number; git: number; rows: number; objects: number; calls: number; uncertain: number }
+  counts: {
+    added: number
+    changed: number
+    deleted: number
+    git: number
+    rows: number
+    objects: number
+    calls: number
+    uncertain: number
+  }
   gaps: Gap[]
   /** Left out of the log unless asked for. */
   effects?: Effect[]

@@ -11,7 +11,8 @@ const chosen = process.argv.slice(2)
 installNodeModules()
 const missing = installPrograms()
 const servers = installServers(2)
-if (servers.length < 2) missing.push(servers.length === 0 ? 'postgresql' : 'a second major version of postgresql')
+if (servers.length < 2)
+  missing.push(servers.length === 0 ? 'postgresql' : 'a second major version of postgresql')
 process.env.BACKSTEP_TEST_POSTGRES = servers.map(({ bin }) => bin).join(path.delimiter)
 const env = { ...process.env, BACKSTEP_BIN: build({ withTests: true }) }
 

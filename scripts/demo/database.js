@@ -29,17 +29,28 @@ export function database(isKept) {
       url = server.createDatabase('shop')
       Object.assign(stage.env, { DATABASE_URL: url, PATH: `${found.bin}${path.delimiter}${stage.env.PATH}` })
       stage.write({ 'seed.sql': SEED })
-      stage.run('psql "$DATABASE_URL" -v ON_ERROR_STOP=1 -f seed.sql && backstep connect postgres "$DATABASE_URL"')
+      stage.run(
+        'psql "$DATABASE_URL" -v ON_ERROR_STOP=1 -f seed.sql && backstep connect postgres "$DATABASE_URL"',
+      )
     },
 
     // Newer dumps are fenced by lines with a random key.
-    state: (stage) => stage.run('pg_dump "$DATABASE_URL"').split('\n').filter((line) => !/^\\(un)?restrict/.test(line)).sort(),
+    state: (stage) =>
+      stage
+        .run('pg_dump "$DATABASE_URL"')
+        .split('\n')
+        .filter((line) => !/^\\(un)?restrict/.test(line))
+        .sort(),
 
     async afterwards(stage) {
       if (!isKept) return
       const wrapper = `${stage.executable} wrap --name shop --pg ${url}`
-      console.log(`\nThe database stays on port ${KEPT_PORT} until you press ctrl+c. To give it to Claude Code:\n`)
-      console.log(`  claude mcp add shop -- ${wrapper} -- npx -y @bytebase/dbhub --transport stdio --dsn ${url}\n`)
+      console.log(
+        `\nThe database stays on port ${KEPT_PORT} until you press ctrl+c. To give it to Claude Code:\n`,
+      )
+      console.log(
+        `  claude mcp add shop -- ${wrapper} -- npx -y @bytebase/dbhub --transport stdio --dsn ${url}\n`,
+      )
       await new Promise((resolve) => {
         for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, resolve)
       })

@@ -25,8 +25,14 @@ export function findServers() {
   const inside = (/** @type {string} */ folder) =>
     fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => path.join(folder, name, 'bin')) : []
   const onPath = (process.env.PATH ?? '').split(path.delimiter)
-  const folders = process.env.BACKSTEP_TEST_POSTGRES?.split(path.delimiter) ?? [...inside(DEBIAN), ...inside(CONDA), ...onPath]
-  const servers = folders.filter((bin) => fs.existsSync(path.join(bin, 'initdb'))).map((bin) => ({ bin, major: majorOf(bin) }))
+  const folders = process.env.BACKSTEP_TEST_POSTGRES?.split(path.delimiter) ?? [
+    ...inside(DEBIAN),
+    ...inside(CONDA),
+    ...onPath,
+  ]
+  const servers = folders
+    .filter((bin) => fs.existsSync(path.join(bin, 'initdb')))
+    .map((bin) => ({ bin, major: majorOf(bin) }))
   return [...new Map(servers.reverse().map((server) => [server.major, server])).values()]
     .filter(({ major }) => major >= MAJORS[0])
     .sort((a, b) => a.major - b.major)
@@ -34,7 +40,9 @@ export function findServers() {
 
 /** @param {string} bin */
 function majorOf(bin) {
-  return Number(spawnSync(path.join(bin, 'postgres'), ['-V'], { encoding: 'utf8' }).stdout?.match(/\) (\d+)/)?.[1])
+  return Number(
+    spawnSync(path.join(bin, 'postgres'), ['-V'], { encoding: 'utf8' }).stdout?.match(/\) (\d+)/)?.[1],
+  )
 }
 
 /**
@@ -45,9 +53,19 @@ export function installServers(count) {
   if (findServers().length === 0) installPackages(['postgresql'])
   for (const major of MAJORS.toReversed()) {
     const have = findServers()
-    if (have.length >= count || have.some((server) => server.major === major) || !isInstalled('micromamba')) continue
+    if (have.length >= count || have.some((server) => server.major === major) || !isInstalled('micromamba'))
+      continue
     const prefix = path.join(CONDA, String(major))
-    attempt('micromamba', ['create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', `postgresql=${major}`])
+    attempt('micromamba', [
+      'create',
+      '-qy',
+      '-p',
+      prefix,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      `postgresql=${major}`,
+    ])
   }
   return findServers()
 }
@@ -73,8 +91,16 @@ export async function startServer(bin, { port: wanted = 0, isDurable = false } =
   })
   const exited = once(server, 'exit')
   const admin = (/** @type {string} */ sql) =>
-    spawnSync(path.join(bin, 'psql'), ['-XAtq', '-h', folder, '-p', String(port), '-U', 'admin', '-d', 'postgres', '-c', sql], { env: {}, encoding: 'utf8' })
-  for (let tries = 0; admin("CREATE ROLE owner LOGIN CREATEDB PASSWORD 'throwaway-password'").status !== 0; tries++) {
+    spawnSync(
+      path.join(bin, 'psql'),
+      ['-XAtq', '-h', folder, '-p', String(port), '-U', 'admin', '-d', 'postgres', '-c', sql],
+      { env: {}, encoding: 'utf8' },
+    )
+  for (
+    let tries = 0;
+    admin("CREATE ROLE owner LOGIN CREATEDB PASSWORD 'throwaway-password'").status !== 0;
+    tries++
+  ) {
     if (tries > 600 || server.exitCode !== null) {
       server.stdin?.end()
       throw new Error(`Postgres did not start:\n${fs.readFileSync(path.join(folder, 'log'), 'utf8')}`)

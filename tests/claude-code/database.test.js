@@ -31,7 +31,8 @@ withPostgres((start) => {
 
   test('"Not now" asks again at the next start, and "Don\'t ask" does not', inTerminal, async (t) => {
     const { box, client } = await open(t)
-    const isOffered = () => Boolean(box.hook('BackstepOffer', { backstep_mod: { root: box.project } }).backstep)
+    const isOffered = () =>
+      Boolean(box.hook('BackstepOffer', { backstep_mod: { root: box.project } }).backstep)
     await client.choose('Not now')
     assert.ok(isOffered())
     const terminal = await client.open([], /Connect the Postgres/)

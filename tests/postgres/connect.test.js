@@ -8,7 +8,10 @@ import { expect, json, notices } from '../support/project.js'
 withPostgres((start) => {
   test('a database in .env is offered, and its password is kept in connections.json alone', async (t) => {
     const { box, url, name, roundTrip } = await start(t, { connect: false })
-    box.write({ '.env': `# dev\r\nDATABASE_URL="${url}?schema=public"\r\n`, '.env.example': 'DATABASE_URL=postgres://u@localhost/sample\n' })
+    box.write({
+      '.env': `# dev\r\nDATABASE_URL="${url}?schema=public"\r\n`,
+      '.env.example': 'DATABASE_URL=postgres://u@localhost/sample\n',
+    })
     const offer = expect(box, 2, ['connect'])
     assert.match(offer, new RegExp(`owner@127.0.0.1:\\d+/${name} .*DATABASE_URL in \\.env`))
     assert.doesNotMatch(offer, /sample|throwaway/)
@@ -37,8 +40,16 @@ withPostgres((start) => {
 
   test('an agent cannot connect one unasked', async (t) => {
     const { box, url } = await start(t, { connect: false })
-    for (const command of [`npx backstep connect postgres ${url}`, 'backstep disconnect postgres', `backstep wrap --name db --pg=${url} -- x`]) {
-      const answer = box.hook('PreToolUse', { tool_use_id: command, tool_name: 'Bash', tool_input: { command } })
+    for (const command of [
+      `npx backstep connect postgres ${url}`,
+      'backstep disconnect postgres',
+      `backstep wrap --name db --pg=${url} -- x`,
+    ]) {
+      const answer = box.hook('PreToolUse', {
+        tool_use_id: command,
+        tool_name: 'Bash',
+        tool_input: { command },
+      })
       assert.equal(answer.hookSpecificOutput.permissionDecision, 'ask')
     }
   })
@@ -47,10 +58,17 @@ withPostgres((start) => {
     const { box, server } = await start(t)
     const other = server.createDatabase('elsewhere')
     assert.equal(notices(box.turn([`psql ${other} -c "SELECT 1"`])), '')
-    for (const command of [`psql ${other} -c "CREATE TABLE t ()"`, `DATABASE_URL=${other} ./seed`, `psql -w -h localhost -p ${server.port} -d elsewhere -f x.sql`])
+    for (const command of [
+      `psql ${other} -c "CREATE TABLE t ()"`,
+      `DATABASE_URL=${other} ./seed`,
+      `psql -w -h localhost -p ${server.port} -d elsewhere -f x.sql`,
+    ])
       assert.match(notices(box.turn([command])), /elsewhere: is not connected/, command)
     box.write({ '.env': `DATABASE_URL=${other}` })
-    assert.match(notices(box.turn(['bin/drizzle-kit push'], { env: { DATABASE_URL: '' } })), /elsewhere: is not connected/)
+    assert.match(
+      notices(box.turn(['bin/drizzle-kit push'], { env: { DATABASE_URL: '' } })),
+      /elsewhere: is not connected/,
+    )
   })
 
   test('a database on another machine is watched for database work alone, unless a setting widens that', async (t) => {
@@ -65,7 +83,8 @@ withPostgres((start) => {
       box.turn([`if [ -e never ]; then ${command}; fi`], { env })
       return json(box, ['log'])[0].gaps.some((gap) => /not watched/.test(gap.reason))
     }
-    for (const command of ['npx prisma migrate deploy', 'npm run db:seed', 'node clean.js', 'npx vitest']) assert.ok(isWatched(command), command)
+    for (const command of ['npx prisma migrate deploy', 'npm run db:seed', 'node clean.js', 'npx vitest'])
+      assert.ok(isWatched(command), command)
     for (const command of ['node build.js', 'npm install']) assert.ok(!isWatched(command), command)
     assert.ok(isWatched('node build.js', { BACKSTEP_WATCH_REMOTE_DATABASES: '1' }))
   })

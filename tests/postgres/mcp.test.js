@@ -16,7 +16,10 @@ withPostgres(
         assert.match(textOf(await send('SELECT name FROM customers WHERE id = 7')), /name 7/)
         assert.deepEqual(json(box, ['log']), [])
         await roundTrip(async () => {
-          assert.match(textOf(await send("UPDATE customers SET plan = 'pro' WHERE id = 1 RETURNING name")), /name 1/)
+          assert.match(
+            textOf(await send("UPDATE customers SET plan = 'pro' WHERE id = 1 RETURNING name")),
+            /name 1/,
+          )
           await send('DELETE FROM customers WHERE id > 5')
           await send('DROP TABLE orders; ALTER TABLE customers ADD age int')
         })

@@ -11,8 +11,12 @@ withPostgres(
   (start) => {
     test('rows, with their cascades, from a hook and from exec', async (t) => {
       const { box, roundTrip } = await start(t)
-      await roundTrip(() => box.turn([psql("DELETE FROM customers WHERE id < 4; UPDATE customers SET plan = 'x'")]))
-      await roundTrip(() => expect(box, 0, ['exec', '--', 'sh', '-c', psql('TRUNCATE customers, events CASCADE')]))
+      await roundTrip(() =>
+        box.turn([psql("DELETE FROM customers WHERE id < 4; UPDATE customers SET plan = 'x'")]),
+      )
+      await roundTrip(() =>
+        expect(box, 0, ['exec', '--', 'sh', '-c', psql('TRUNCATE customers, events CASCADE')]),
+      )
     })
 
     test('a program that nothing suggests is database work', async (t) => {
@@ -26,25 +30,50 @@ withPostgres(
       const { box, sql, roundTrip } = await start(t)
       const schema = (columns) =>
         `import { pgTable, serial, text } from 'drizzle-orm/pg-core'\nexport const notes = pgTable('notes', { id: serial().primaryKey(), ${columns} })\n`
-      const config = { dialect: 'postgresql', schema: './schema.js', out: './drizzle', dbCredentials: { url: box.env.DATABASE_URL } }
+      const config = {
+        dialect: 'postgresql',
+        schema: './schema.js',
+        out: './drizzle',
+        dbCredentials: { url: box.env.DATABASE_URL },
+      }
       box.write({ 'drizzle.config.json': JSON.stringify(config), 'schema.js': schema('body: text()') })
       fs.symlinkSync(path.join(repository, 'node_modules'), box.path('node_modules'))
       const kit = 'node_modules/.bin/drizzle-kit'
       box.sh(`${kit} generate && ${kit} migrate`)
       sql("INSERT INTO notes (body) VALUES ('only copy')")
       const before = box.manifest()
-      await roundTrip(() => box.turn([{ write: 'schema.js', content: schema('') }, `${kit} generate && ${kit} migrate`]))
+      await roundTrip(() =>
+        box.turn([{ write: 'schema.js', content: schema('') }, `${kit} generate && ${kit} migrate`]),
+      )
       assert.deepEqual(box.manifest(), before)
-      assert.equal(sql('SELECT body, (SELECT count(*) FROM drizzle.__drizzle_migrations) FROM notes'), 'only copy|1')
+      assert.equal(
+        sql('SELECT body, (SELECT count(*) FROM drizzle.__drizzle_migrations) FROM notes'),
+        'only copy|1',
+      )
     })
 
-    for (const [name, recreate] of [['dropped', ''], ['reset', '&& createdb "$DB"']]) {
+    for (const [name, recreate] of [
+      ['dropped', ''],
+      ['reset', '&& createdb "$DB"'],
+    ]) {
       test(`a ${name} database`, async (t) => {
         const { box, server, dump, name } = await start(t)
         const before = dump()
-        const env = { DB: name, PGHOST: '127.0.0.1', PGPORT: String(server.port), PGUSER: 'owner', PGPASSWORD: 'throwaway-password' }
+        const env = {
+          DB: name,
+          PGHOST: '127.0.0.1',
+          PGPORT: String(server.port),
+          PGUSER: 'owner',
+          PGPASSWORD: 'throwaway-password',
+        }
         box.turn([psql('SELECT pg_sleep(0)'), `dropdb --force "$DB" ${recreate}`], { env })
-        assert.deepEqual(json(box, ['log']).map((action) => [action.status, action.coverage]), [['done', 'full'], ['done', 'full']])
+        assert.deepEqual(
+          json(box, ['log']).map((action) => [action.status, action.coverage]),
+          [
+            ['done', 'full'],
+            ['done', 'full'],
+          ],
+        )
         expect(box, 0, ['undo', '--yes'])
         assert.deepEqual(dump(), before)
       })

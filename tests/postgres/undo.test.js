@@ -16,12 +16,17 @@ async function application(box) {
 withPostgres((start) => {
   test('log, show, diff and the plan give tables, counts, values and SQL, but no secrets', async (t) => {
     const { box } = await start(t)
-    box.turn([psql("UPDATE customers SET plan = 'pro' WHERE id = 1; DELETE FROM customers WHERE id = 20; CREATE INDEX by_total ON orders (total)")])
+    box.turn([
+      psql(
+        "UPDATE customers SET plan = 'pro' WHERE id = 1; DELETE FROM customers WHERE id = 20; CREATE INDEX by_total ON orders (total)",
+      ),
+    ])
     const [{ id, counts, summary }] = json(box, ['log'])
     assert.deepEqual([counts.rows, counts.objects], [2, 1])
     assert.match(expect(box, 0, ['log']), /customers: 1 row changed, 1 row deleted/)
     const texts = [['show', id], ['diff'], ['undo', '--dry-run']].map((args) => expect(box, 0, args))
-    for (const text of texts) for (const part of [/plan="free"/, /plan="pro"/, /(CREATE|DROP) INDEX/]) assert.match(text, part)
+    for (const text of texts)
+      for (const part of [/plan="free"/, /plan="pro"/, /(CREATE|DROP) INDEX/]) assert.match(text, part)
     assert.doesNotMatch(texts.join() + summary, /hunter2|throwaway-password/)
     assert.match(expect(box, 0, ['diff', '--reveal']), /hunter2/)
   })
@@ -31,11 +36,16 @@ withPostgres((start) => {
     const row = (id) => sql(`SELECT name, plan FROM customers WHERE id = ${id}`)
     box.write({ 'app.js': 'old' })
     box.turn([psql("UPDATE customers SET plan = 'agent'"), 'echo new > app.js'])
-    sql("UPDATE customers SET name = 'theirs' WHERE id = 1; UPDATE customers SET plan = 'theirs' WHERE id = 2")
+    sql(
+      "UPDATE customers SET name = 'theirs' WHERE id = 1; UPDATE customers SET plan = 'theirs' WHERE id = 2",
+    )
     assert.match(expect(box, 3, ['undo', '--yes']), /customers/)
     assert.deepEqual([row(3), box.read('app.js')], ['name 3|agent', 'new\n'])
     expect(box, 4, ['undo', '--yes', '--skip-conflicts'])
-    assert.deepEqual([row(1), row(2), row(3), box.read('app.js')], ['theirs|free', 'name 2|theirs', 'name 3|free', 'old'])
+    assert.deepEqual(
+      [row(1), row(2), row(3), box.read('app.js')],
+      ['theirs|free', 'name 2|theirs', 'name 3|free', 'old'],
+    )
   })
 
   test('what an application writes during the call is listed, and left unless chosen', async (t) => {
@@ -61,7 +71,10 @@ withPostgres((start) => {
     box.turn([`${psql('DELETE FROM events; DELETE FROM orders')}; rm notes.txt`])
     const [{ id }] = json(box, ['log'])
     expect(box, 0, ['undo', '--only', 'events', '--yes'])
-    assert.deepEqual([sql('SELECT (SELECT count(*) FROM orders), count(*) FROM events'), box.exists('notes.txt')], ['0|2', false])
+    assert.deepEqual(
+      [sql('SELECT (SELECT count(*) FROM orders), count(*) FROM events'), box.exists('notes.txt')],
+      ['0|2', false],
+    )
     expect(box, 0, ['undo', '--yes'])
     expect(box, 1, ['undo', id, '--yes'])
     expect(box, 1, ['undo', id, '--yes', '--force'])
@@ -70,7 +83,12 @@ withPostgres((start) => {
 
   test('later actions that built on its objects are taken along, and others stay', async (t) => {
     const { box, sql } = await start(t)
-    for (const text of ['CREATE TABLE made (id int PRIMARY KEY)', 'INSERT INTO made VALUES (1)', 'DELETE FROM events']) box.turn([psql(text)])
+    for (const text of [
+      'CREATE TABLE made (id int PRIMARY KEY)',
+      'INSERT INTO made VALUES (1)',
+      'DELETE FROM events',
+    ])
+      box.turn([psql(text)])
     assert.match(expect(box, 0, ['undo', json(box, ['log']).at(-1).id, '--yes']), /taken along/)
     assert.equal(sql("SELECT to_regclass('made') IS NULL, count(*) FROM events"), 't|0')
   })

@@ -15,9 +15,19 @@ export async function dbhub(box, url, flags = ['--pg', url]) {
 /** It takes the commit gate. `sent()` gives the queries that reached the database. With null `flags` it is not wrapped. */
 export async function supabase(box, url, flags = ['--pg', url]) {
   const api = connectRaw(box, [...node('tests/support/supabase-api.js'), url])
-  const options = ['--api-url', await until(() => api.lines()[0]), '--features', 'database', '--project-ref', 'ref']
+  const options = [
+    '--api-url',
+    await until(() => api.lines()[0]),
+    '--features',
+    'database',
+    '--project-ref',
+    'ref',
+  ]
   const server = [...node('node_modules/@supabase/mcp-server-supabase/dist/cli.js'), ...options]
-  const client = await connect(box, flags ? wrap('supabase', server, flags) : server, { env: { SUPABASE_ACCESS_TOKEN: 'dummy' } })
-  const send = (query) => client.callTool({ name: 'execute_sql', arguments: { query } }, undefined, { timeout: 600_000 })
+  const client = await connect(box, flags ? wrap('supabase', server, flags) : server, {
+    env: { SUPABASE_ACCESS_TOKEN: 'dummy' },
+  })
+  const send = (query) =>
+    client.callTool({ name: 'execute_sql', arguments: { query } }, undefined, { timeout: 600_000 })
   return Object.assign(send, { sent: () => api.lines().slice(1).map(JSON.parse) })
 }

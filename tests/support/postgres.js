@@ -27,8 +27,7 @@ export function withPostgres(define, { everyVersion = false } = {}) {
       define(async (t, options) => {
         if (!running.has(bin)) running.set(bin, startServer(bin))
         return database(options?.box ?? sandbox(t), await running.get(bin), options)
-      }),
-    )
+      }))
   }
 }
 
@@ -45,7 +44,10 @@ function database(box, server, { connect = true } = {}) {
   const sql = (text) => tool('psql', ['-XAtq', '-v', 'ON_ERROR_STOP=1', '-c', text])
   // Sequences never go back, and a restored row or column has a new place.
   const dump = () =>
-    tool('pg_dump', []).split('\n').filter((line) => !/^(\\(un)?restrict|SELECT pg_catalog.setval)/.test(line)).sort()
+    tool('pg_dump', [])
+      .split('\n')
+      .filter((line) => !/^(\\(un)?restrict|SELECT pg_catalog.setval)/.test(line))
+      .sort()
   sql(SEED)
   if (connect) expect(box, 0, ['connect', 'postgres', url])
   /** Checks that undo gives back what was before `work`, and redo what was after. */
@@ -54,7 +56,11 @@ function database(box, server, { connect = true } = {}) {
     await work()
     const afterwards = dump()
     assert.notDeepEqual(afterwards, before)
-    for (const [verb, state] of [['undo', before], ['redo', afterwards], ['undo', before]]) {
+    for (const [verb, state] of [
+      ['undo', before],
+      ['redo', afterwards],
+      ['undo', before],
+    ]) {
       expect(box, 0, [verb, '--yes'])
       assert.deepEqual(dump(), state, verb)
     }

@@ -32,6 +32,8 @@ pub enum ForMod {
     Dialog(Dialog),
     Offer(super::offer::Offer),
     Verdict(String),
+    /// The MCP servers whose entries have just changed.
+    Reconnect(Vec<String>),
 }
 
 impl Answer {

@@ -17,6 +17,7 @@ pub fn needed(programs: &[Vec<String>]) -> Option<String> {
             ("connect", _) => "change which databases Backstep connects to",
             ("wrap", _) if args.iter().any(|arg| arg.starts_with("--pg")) => "connect Backstep to a database",
             ("disconnect", _) => "take Backstep's protection off a database",
+            ("unwrap", _) => "take Backstep's protection off the MCP servers",
             ("config", Some("set" | "reset")) => "change Backstep's settings",
             _ => return None,
         };
