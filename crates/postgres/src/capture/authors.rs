@@ -99,14 +99,14 @@ impl Authors {
             for table in tables.iter().filter(|table| table.outline.is_called(&target.table)) {
                 let (old, new) =
                     table.since.as_ref().map_or((&table.old, &table.new), |since| (&since.1, &since.2));
-                let fits = |xid: &&Xid| match (
-                    target.verb,
-                    old.xids.contains_key(xid),
-                    new.xids.contains_key(xid),
-                ) {
-                    (Verb::Insert, false, true) | (Verb::Delete, true, false) => true,
-                    (Verb::Update, true, true) | (Verb::Merge, ..) => true,
-                    _ => false,
+                let fits = |xid: &&Xid| {
+                    matches!(
+                        (target.verb, old.xids.contains_key(xid), new.xids.contains_key(xid)),
+                        (Verb::Insert, false, true)
+                            | (Verb::Delete, true, false)
+                            | (Verb::Update, true, true)
+                            | (Verb::Merge, ..)
+                    )
                 };
                 fitting.extend(old.xids.keys().chain(new.xids.keys()).filter(fits).filter(|xid| **xid != 0));
             }

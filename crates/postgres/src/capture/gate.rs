@@ -37,8 +37,8 @@ pub struct Passage {
 
 /// The text is on one line, so that line numbers in the server's errors stay right.
 pub fn splice(sql: &str, offset: usize, key: i64) -> String {
-    let gate =
-        quote::join(include_str!("gate.sql").split_whitespace(), " ").replace(":key", &key.to_string());
+    let lines = include_str!("gate.sql").lines().map(str::trim).filter(|line| !line.starts_with("--"));
+    let gate = quote::join(lines, " ").replace(":key", &key.to_string());
     format!("{}{gate} {}", &sql[..offset], &sql[offset..])
 }
 

@@ -40,9 +40,11 @@ pub fn statement(words: &Words) -> Statement {
     let changes_rows = first(&["insert", "update", "delete", "merge"]);
     let access = if first(&["explain"]) && !words.has(&["analyze", "analyse"]) {
         Access::Read
-    } else if first(&WRITES) || survey.writes || is_query && words.has(&["into"]) {
-        Access::Write
-    } else if first(&["copy"]) && words.outer().any(|index| words.is(index, &["from"])) {
+    } else if first(&WRITES)
+        || survey.writes
+        || is_query && words.has(&["into"])
+        || first(&["copy"]) && words.outer().any(|index| words.is(index, &["from"]))
+    {
         Access::Write
     } else if first(&["show", "set", "reset", "begin", "start", "savepoint"])
         || (is_query || first(&["explain"]) && words.has(&["select"])) && parsed.is_some() && !survey.calls

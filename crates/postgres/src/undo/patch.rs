@@ -109,7 +109,7 @@ impl<'a> Patch<'a> {
             });
         }
         let is_key = |slot: &Slot| {
-            let names = [slot.old.and_then(|_| slot.target), slot.present.filter(|_| target.is_none())];
+            let names = [slot.old.and(slot.target), slot.present.filter(|_| target.is_none())];
             names.iter().flatten().any(|column| change.key.contains(&column.name))
         };
         let mut key: Vec<_> = (0..slots.len())

@@ -89,6 +89,17 @@ fn the_gate_changes_neither_results_nor_errors_and_is_the_same_on_a_retry() {
 }
 
 #[test]
+fn writes_from_before_the_call_count_only_if_they_commit_with_it() {
+    each(SETUP, |database| {
+        let server = database.session();
+        server.run("UPDATE t SET app = 1");
+        server.run("BEGIN; UPDATE t SET agent = 1 WHERE id < 4");
+        let captured = database.gated(&server, "UPDATE t SET agent = 1 WHERE id = 9; COMMIT");
+        assert_eq!(certain(&captured)[0].rows()["public.t"], Counts { changed: 4, ..Counts::default() });
+    });
+}
+
+#[test]
 fn a_server_that_commits_each_statement_by_itself_is_still_watched() {
     each(SETUP, |database| {
         let before = database.dump();
