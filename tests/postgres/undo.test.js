@@ -64,11 +64,12 @@ withPostgres((start) => {
     assert.equal(counts(), '10|2')
   })
 
-  test('--only takes a table; the rest follows, and nothing comes back twice', async (t) => {
+  for (const verb of ['DELETE FROM', 'TRUNCATE']) {
+  test(`--only takes a table after ${verb}; the rest follows, and nothing comes back twice`, async (t) => {
     const { box, sql, dump } = await start(t)
     const before = dump()
     box.write({ 'notes.txt': 'x' })
-    box.turn([`${psql('DELETE FROM events; DELETE FROM orders')}; rm notes.txt`])
+    box.turn([`${psql(`${verb} events; ${verb} orders`)}; rm notes.txt`])
     const [{ id }] = json(box, ['log'])
     expect(box, 0, ['undo', '--only', 'events', '--yes'])
     assert.deepEqual(
@@ -80,6 +81,7 @@ withPostgres((start) => {
     expect(box, 1, ['undo', id, '--yes', '--force'])
     assert.deepEqual([dump(), box.exists('notes.txt')], [before, true])
   })
+}
 
   test('later actions that built on its objects are taken along, and others stay', async (t) => {
     const { box, sql } = await start(t)

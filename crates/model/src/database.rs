@@ -16,6 +16,9 @@ pub struct DatabaseChange {
     pub summary: Vec<String>,
     /// The change itself, as JSON in the content store.
     pub record: Hash,
+    /// For an undo's own change: the records that it took back, and whether it left nothing of them.
+    pub reverses: Vec<Hash>,
+    pub is_whole: bool,
 }
 
 /// All that an undo does in one database, which is one transaction.
@@ -28,4 +31,6 @@ pub struct DatabaseStep {
     /// Empty for every table.
     pub only: Vec<String>,
     pub on_conflict: OnConflict,
+    /// Its plan leaves something as it is.
+    pub has_conflicts: bool,
 }

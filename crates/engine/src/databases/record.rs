@@ -73,6 +73,8 @@ impl Engine {
             objects: total(change.objects()).max(u64::from(change.rows().is_empty())),
             summary,
             record: self.keep(change)?,
+            reverses: Vec::new(),
+            is_whole: false,
         })
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use backstep_intent::secrets::redact;
 use backstep_model::database::{DatabaseChange, DatabaseStep};
-use backstep_model::{Conflict, Effect, Gap, OnConflict, RawPath, What};
+use backstep_model::{Conflict, Effect, Gap, Hash, OnConflict, RawPath, What};
 use backstep_postgres::{self as postgres, Change, Outcome, Transaction};
 use serde::{Deserialize, Serialize};
 
@@ -38,12 +38,17 @@ impl Engine {
     ) -> Result<()> {
         let mut steps: Vec<DatabaseStep> = Vec::new();
         for (DatabaseChange { address, connection, record, .. }, done) in changes {
-            if done.covers(&address) {
+            let earlier = self.standing_undos(&address, record)?;
+            if done.covers(&address) || earlier.iter().any(|undo| undo.is_whole) {
                 continue;
             }
             let tables =
                 done.beneath(&address).filter_map(|(path, ())| Some(path.file_name()?.to_str()?.to_owned()));
-            let record = (record, tables.collect());
+            let mut tables: Vec<_> = tables.collect();
+            for undo in earlier {
+                tables.extend(self.load::<Change>(undo.record)?.keyless_tables());
+            }
+            let record = (record, tables);
             match steps.iter_mut().find(|step| step.address == address) {
                 Some(step) => step.records.push(record),
                 None => steps.push(DatabaseStep {
@@ -52,10 +57,11 @@ impl Engine {
                     records: vec![record],
                     only: only.to_vec(),
                     on_conflict,
+                    has_conflicts: false,
                 }),
             }
         }
-        for step in steps {
+        for mut step in steps {
             let (address, changes) =
                 (self.address_of(&step.connection, &plan.project), self.changes_in(&step)?);
             let rehearse = |on_conflict| -> Result<_> {
@@ -86,6 +92,7 @@ impl Engine {
             };
             let at = |reason: &str| Gap::at(step.address.clone(), redact(reason));
             plan.gaps.extend(found.gaps.iter().map(|gap| at(&gap.reason).weighing(gap.weight)));
+            step.has_conflicts = !found.conflicts.is_empty();
             for postgres::Conflict { subject, reason } in found.conflicts {
                 if on_conflict == OnConflict::Force {
                     plan.gaps.push(at(&format!("{subject} {reason}")));
@@ -108,6 +115,20 @@ impl Engine {
             }
         }
         Ok(())
+    }
+
+    /// The changes of the undos that have taken `record` back, in whole or in part, and are not redone.
+    fn standing_undos(&self, address: &Path, record: Hash) -> Result<Vec<DatabaseChange>> {
+        let mut found = Vec::new();
+        for Effect { action, what, .. } in self.store.journal.effects_near(address)? {
+            if let What::Database(change) = what
+                && change.reverses.contains(&record)
+                && self.action(&action)?.undone_by.is_none()
+            {
+                found.push(change);
+            }
+        }
+        Ok(found)
     }
 
     /// Stops at the first that fails. Safe to run again after a crash.
@@ -166,7 +187,11 @@ impl Engine {
             unfinished.committing = Some(Committing {
                 step: index,
                 transaction,
-                change: self.database_change(&step.connection, change)?,
+                change: DatabaseChange {
+                    reverses: step.records.iter().map(|(record, _)| *record).collect(),
+                    is_whole: step.only.is_empty() && !step.has_conflicts,
+                    ..self.database_change(&step.connection, change)?
+                },
             });
             Ok(journal.write_durably(|| journal.set_state(UNFINISHED, Some(&*unfinished)))?)
         })?;
@@ -223,6 +248,7 @@ impl Engine {
                     records: vec![(record, Vec::new())],
                     only: Vec::new(),
                     on_conflict: OnConflict::Stop,
+                    has_conflicts: false,
                 }),
             }
         }

@@ -95,7 +95,6 @@ impl Engine {
         for Wanted { effect, is_again, done } in wanted {
             let strictness = if is_again { Strictness::OnlyIfUntouched } else { Strictness::Merge };
             match effect.what {
-                // Rows without a key would come back twice.
                 What::Database(_) if is_again => {}
                 What::Database(change) => in_databases.push((change, done)),
                 What::Remote(_) => calls.push((effect, is_again)),

@@ -65,6 +65,10 @@ impl Engine {
         let mut news = Vec::new();
         for group in reverts.chunk_by(|a, b| a.action == b.action) {
             let action = self.action(&group[0].action)?;
+            // An agent that asked for the undo itself has had its answer.
+            if action.via == "mcp" {
+                continue;
+            }
             let effects = self.report_effects(&action, None)?;
             let mut lines: Vec<_> = (effects.iter().take(NAMED_PATHS))
                 .map(|effect| match (&effect.detail, effect.change) {

@@ -158,6 +158,14 @@ impl Change {
         self.table_changes().any(|change| change.is_called(table))
     }
 
+    /// Tables whose rows cannot be told apart, so that taking the same change back twice would double them.
+    pub fn keyless_tables(&self) -> Vec<String> {
+        self.table_changes()
+            .filter(|table| table.key.is_empty())
+            .map(|table| table.name().to_owned())
+            .collect()
+    }
+
     /// What is left to take back once the rows of `tables` have been. Schema changes stay in, since
     /// undoing one twice does nothing.
     pub fn without(mut self, tables: &[String]) -> Self {
