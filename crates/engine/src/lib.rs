@@ -12,6 +12,7 @@ mod progress;
 mod project;
 pub mod report;
 pub mod settings;
+mod sqlite;
 pub mod tools;
 mod undo;
 

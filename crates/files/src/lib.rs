@@ -6,5 +6,5 @@ mod plan;
 mod scan;
 
 pub use apply::{Applier, Failure};
-pub use plan::{FilePlan, LinkSearch, Planner, Strictness, is_text};
+pub use plan::{FilePlan, LinkSearch, Planner, Strictness, is_text, left_behind};
 pub use scan::{Budget, Priority, Rules, Scan, Scope, Skipped, scan};

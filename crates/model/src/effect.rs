@@ -74,6 +74,8 @@ pub enum Doubt {
     LongWait,
     /// The path was not scanned when the call began.
     NotScanned,
+    /// A database file that another program had open.
+    OpenElsewhere,
     /// A remote call failed or was cut off, and no read shows whether it took effect.
     MayNotHaveRun,
 }
@@ -85,6 +87,7 @@ impl std::fmt::Display for Doubt {
             Self::OtherSession => "changed during another session's call",
             Self::LongWait => "changed while the call was waiting or already over",
             Self::NotScanned => "may have changed before the call",
+            Self::OpenElsewhere => "a program that has it open may have made some of the change",
             Self::MayNotHaveRun => "the call did not end well, and may have changed nothing",
         })
     }

@@ -4,6 +4,7 @@
 //! format (see `docs/store-format.md`).
 
 mod action;
+mod database_file;
 mod effect;
 pub mod git;
 mod hash;
@@ -14,6 +15,7 @@ pub mod remote;
 mod scope;
 
 pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Session, Status, Weight};
+pub use database_file::{DatabaseFiles, Prepared};
 pub use effect::{Change, Doubt, Effect, Tally, What};
 pub use hash::Hash;
 pub use node::{Dir, File, Link, Meta, Node, Omission, Stamp, Timestamp};

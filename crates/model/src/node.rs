@@ -75,6 +75,8 @@ pub struct Stamp {
     pub ctime: Timestamp,
     /// Read so soon after a write that another could follow with the same ctime.
     pub racy: bool,
+    /// Set for a database, whose `content` and `size` are then its image's: a digest of its logs' stamps.
+    pub logs: Option<u64>,
 }
 
 /// Seconds and nanoseconds since 1970.
@@ -99,6 +101,8 @@ pub enum Omission {
     /// Seen in passing, outside what the call could touch.
     OutOfScope,
     TooDeep,
+    /// A database that a writer did not let go of.
+    Locked,
 }
 
 impl fmt::Display for Omission {
@@ -110,6 +114,7 @@ impl fmt::Display for Omission {
             Self::Unreadable => "could not be read",
             Self::OutOfScope => "outside what was watched",
             Self::TooDeep => "nested too deeply to save",
+            Self::Locked => "not saved, because another program kept the database locked",
         })
     }
 }
@@ -122,6 +127,10 @@ impl Meta {
 }
 
 impl File {
+    pub fn is_database(&self) -> bool {
+        self.stamp.logs.is_some()
+    }
+
     /// Whether the bytes are the same. Where one side was not saved, its stamp has to vouch for it.
     pub fn same_bytes(&self, other: &Self) -> bool {
         match (self.content, other.content) {
@@ -133,6 +142,7 @@ impl File {
     pub fn untouched_since(&self, other: &Self) -> bool {
         (self.size, self.meta.mtime) == (other.size, other.meta.mtime)
             && (self.stamp.inode, self.stamp.ctime) == (other.stamp.inode, other.stamp.ctime)
+            && self.stamp.logs.unwrap_or(0) == other.stamp.logs.unwrap_or(0)
     }
 }
 
@@ -147,6 +157,10 @@ impl Node {
 
     pub fn as_file(&self) -> Option<&File> {
         if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    pub fn is_database(&self) -> bool {
+        self.as_file().is_some_and(File::is_database)
     }
 
     pub fn meta(&self) -> Option<&Meta> {
@@ -179,8 +193,13 @@ impl Node {
         }
     }
 
-    /// The same body and metadata. Inodes and the like may differ.
+    /// The same body and metadata. Inodes and the like may differ, and so may a database's time,
+    /// which a checkpoint moves.
     pub fn same_state(&self, other: &Self) -> bool {
-        self.same_body(other) && self.meta() == other.meta()
+        self.same_body(other)
+            && match (self.meta(), other.meta()) {
+                (Some(a), Some(b)) if self.is_database() || other.is_database() => a.same_access(b),
+                (a, b) => a == b,
+            }
     }
 }

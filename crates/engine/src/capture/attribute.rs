@@ -81,6 +81,10 @@ impl Engine {
             };
             for (index, doubt) in verdict {
                 let mut what = what.clone();
+                let is_named = || suspects[index].naming(what.path(), &what) > Some(Naming::Broadly);
+                let doubt =
+                    doubt.or_else(|| self.doubt_about_database(suspects[index].action, &what, &is_named));
+                self.keep_to_own_rows(suspects[index].action, &mut what);
                 if let Some(folder) = what.path().parent().filter(|_| !what.is_quiet()) {
                     let least = by_folder.entry(folder.to_owned()).or_default().entry(index).or_insert(doubt);
                     *least = least.and(doubt);

@@ -118,6 +118,7 @@ impl Engine {
             off_limits: &self.off_limits(),
             rebuildable_names: &self.settings.rebuildable,
             is_ignored: &|path| ignores.is_ignored(path),
+            databases: &self.sqlite(),
             on_saved: &|bytes| meter.add(bytes, |bytes| Status::Saving { bytes }),
         };
         Ok(backstep_files::scan(&self.store.content, known, &look.scopes, budget, &rules)?)

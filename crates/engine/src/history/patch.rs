@@ -36,7 +36,9 @@ impl Engine {
         }
         let secret = !reveal && is_secret_file(path);
         let mut patch = None;
-        if !before.same_body(after) {
+        if let Some(rows) = self.row_patch(change, reveal, &mut notes) {
+            patch = Some(rows).filter(|rows| !rows.is_empty());
+        } else if !before.same_body(after) {
             match (self.text_of(before)?, self.text_of(after)?) {
                 (Ok(old), Ok(new)) => {
                     patch = Some(hunks(&old, &new, reveal, secret)).filter(|patch| !patch.is_empty())

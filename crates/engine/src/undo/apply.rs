@@ -109,6 +109,7 @@ impl Engine {
             (Meter::new(progress), steps.files.iter().filter(|step| step.to.exists()).count() as u64);
         let applier = Applier {
             content: &self.store.content,
+            databases: &self.sqlite(),
             tag: &action.0,
             lock_for: &backstep_git::lock_for,
             resuming,

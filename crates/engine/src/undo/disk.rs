@@ -35,6 +35,7 @@ impl Engine {
         progress: &dyn Progress,
     ) -> Result<()> {
         plan.scopes = reversals.iter().flat_map(|reversal| scopes(&reversal.what, only)).collect();
+        plan.scopes.extend(reversals.iter().flat_map(|reversal| self.leftover_logs(&reversal.what)));
         self.look_at_present(plan, progress)?;
         let roots = plan.actions.iter().flat_map(|(action, _)| &action.watch.roots);
         let search = roots.map(|root| root.to_path_buf()).collect();
@@ -68,7 +69,8 @@ impl Engine {
     ) -> Result<()> {
         let content = &self.store.content;
         let present = tree::root(plan.present);
-        let mut files = Planner::new(content, &present, on_conflict);
+        let sqlite = self.sqlite();
+        let mut files = Planner::new(content, &sqlite, &present, on_conflict);
         let mut repositories: BTreeMap<PathBuf, (Vec<RepoChange>, bool)> = BTreeMap::new();
         for Reversal { what, strictness, done } in reversals {
             let mut add_repository = |change: RepoChange| {

@@ -37,6 +37,12 @@ impl Engine {
         Ok(self.store.journal.state::<Unfinished>(UNFINISHED)?.map(|unfinished| unfinished.action.0))
     }
 
+    /// The steps of the unfinished undo, if that is `action`.
+    pub(crate) fn steps_in_hand(&self, action: &backstep_model::Id) -> Option<Steps> {
+        let unfinished = self.store.journal.state::<Unfinished>(UNFINISHED).ok()??;
+        (unfinished.action == *action).then(|| self.load(unfinished.steps).ok())?
+    }
+
     pub(super) fn refuse_if_unfinished(&self) -> Result<()> {
         self.unfinished()?.map_or(Ok(()), |id| Err(Error::Unfinished(id)))
     }

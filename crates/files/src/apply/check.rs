@@ -32,7 +32,8 @@ impl<'a> Found<'a> {
             (Kind::Link, Node::Link(link)) => self.folder.read_link(self.name)? == link.target,
             (Kind::File, Node::File(file)) if stat.size != file.size => false,
             (Kind::File, Node::File(file)) => match file.content {
-                _ if stat.matches(file) && !file.stamp.racy => true,
+                // A stamp taken while it had logs says nothing of the main file alone.
+                _ if stat.matches(file) && !file.stamp.racy && file.stamp.logs.unwrap_or(0) == 0 => true,
                 Ok(hash) => match self.hash() {
                     // Shut with chmod. The scan vouched for its bytes on the same grounds.
                     Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {

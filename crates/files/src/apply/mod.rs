@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use backstep_model::{FileStep, Node};
+use backstep_model::{DatabaseFiles, FileStep, Node, Prepared};
 use backstep_store::Content;
 
 use self::check::{Found, changed_meanwhile};
@@ -26,6 +26,7 @@ pub struct Failure {
 
 pub struct Applier<'a> {
     pub content: &'a Content,
+    pub databases: &'a dyn DatabaseFiles,
     /// Names the temporary files, so that a second run finds what the first left behind.
     pub tag: &'a str,
     /// The lock file that other programs expect to be held while a path is replaced.
@@ -104,7 +105,14 @@ impl Applier<'_> {
         failures.into_iter().map(|(path, cause)| Failure { path, cause }).collect()
     }
 
+    fn prepare(&self, FileStep { path, from, to, .. }: &FileStep) -> io::Result<Option<Prepared>> {
+        (from.is_database() || to.is_database()).then(|| self.databases.prepare(path, from, to)).transpose()
+    }
+
     fn remove(&self, at: Site) -> io::Result<()> {
+        let _held = self.prepare(at.step)?;
+        // An index that outlived its database is known by the log beside it, and goes with that.
+        let index = self.databases.index_of(&at.step.path).filter(|index| self.databases.is_sidecar(index));
         let found = Found::at(at.folder, at.name)?;
         match &found.stat {
             None => Ok(()),
@@ -112,7 +120,11 @@ impl Applier<'_> {
             Some(stat) if found.has_body(&at.step.from)? => {
                 self.keep_safe(at)?;
                 found.confirm()?;
-                at.folder.remove(at.name, stat.kind)
+                at.folder.remove(at.name, stat.kind)?;
+                index
+                    .as_ref()
+                    .and_then(|index| index.file_name())
+                    .map_or(Ok(()), |index| at.folder.remove(index, Kind::File))
             }
             Some(_) => Err(changed_meanwhile()),
         }
@@ -120,6 +132,14 @@ impl Applier<'_> {
 
     fn create(&self, at: Site) -> io::Result<()> {
         let FileStep { from, to, in_place, anew, .. } = at.step;
+        if from.is_database() && from.same_body(to) && !anew {
+            return self.set_database_access(at);
+        }
+        let is_closed = match self.prepare(at.step)? {
+            Some(Prepared::Rewritten) => return self.set_database_access(at),
+            Some(Prepared::Plain(is_closed)) => Some(is_closed),
+            None => None,
+        };
         let found = Found::at(at.folder, at.name)?;
         if !anew && found.has_body(to)? {
             return if to.as_dir().is_some() { Ok(()) } else { self.set_meta(at) };
@@ -135,7 +155,7 @@ impl Applier<'_> {
         match to {
             Node::Dir(_) => at.folder.create_dir(at.name),
             Node::File(file) if *in_place && found.stat.is_some() => self.write_in_place(at, file, &found),
-            _ => self.swap_in(at, &found),
+            _ => self.swap_in(at, &found, is_closed.as_deref()),
         }
     }
 }

@@ -23,8 +23,18 @@ impl Applier<'_> {
     }
 
     /// Writes beside the path, then renames, so that the path is never seen half written.
-    pub(super) fn swap_in(&self, at: Site, found: &Found) -> io::Result<()> {
-        let result = self.write_temporary(at).and_then(|()| self.rename(at, found));
+    pub(super) fn swap_in(
+        &self,
+        at: Site,
+        found: &Found,
+        is_closed: Option<&dyn Fn() -> bool>,
+    ) -> io::Result<()> {
+        let result = self.write_temporary(at).and_then(|()| match is_closed {
+            Some(is_closed) if !is_closed() => {
+                Err(io::Error::other("a program has just opened it; try again"))
+            }
+            _ => self.rename(at, found),
+        });
         if result.is_err() {
             let _ = at.folder.remove(at.temporary, Kind::File);
         }
@@ -86,6 +96,21 @@ impl Applier<'_> {
         target.set_len(file.size)?;
         disk::set_meta(target, &file.meta)?;
         if at.sync { target.sync_data() } else { Ok(()) }
+    }
+
+    /// A database that may be open keeps its time, and is opened only if more than its mode changes.
+    pub(super) fn set_database_access(&self, at: Site) -> io::Result<()> {
+        let (Some(from), Some(to)) = (at.step.from.meta(), at.step.to.meta()) else { return Ok(()) };
+        if from.same_access(to) {
+            return Ok(());
+        }
+        if from.same_access(&backstep_model::Meta { mode: from.mode, ..to.clone() }) {
+            return open_up(at, 0).and_then(|()| at.folder.set_mode(at.name, to.mode));
+        }
+        match self.databases.obstacle(&at.step.path, &at.step.to) {
+            Some(obstacle) => Err(io::Error::other(obstacle)),
+            None => self.set_meta(at),
+        }
     }
 
     pub(super) fn set_meta(&self, at: Site) -> io::Result<()> {

@@ -5,7 +5,7 @@ mod unix;
 
 use backstep_model::{Meta, Stamp};
 
-pub use self::unix::{Folder, read_xattrs, set_meta, stat_of};
+pub use self::unix::{Folder, read_xattrs, read_xattrs_at, set_meta, stat_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -165,6 +165,7 @@ fn convert(stat: &fs::Stat) -> Stat {
             links: stat.st_nlink as u64,
             ctime: Timestamp(stat.st_ctime as i64, stat.st_ctime_nsec as u32),
             racy: false,
+            logs: None,
         },
     }
 }
@@ -173,6 +174,15 @@ fn convert(stat: &fs::Stat) -> Stat {
 pub fn read_xattrs(file: &File) -> Vec<(BString, BString)> {
     let read = |name: std::ffi::OsString| Some((name.as_bytes().into(), file.get_xattr(&name).ok()??.into()));
     let mut all: Vec<_> = file.list_xattr().into_iter().flatten().filter_map(read).collect();
+    all.sort();
+    all
+}
+
+/// The same without opening the file, since closing it would drop this process's locks on it.
+pub fn read_xattrs_at(path: &Path) -> Vec<(BString, BString)> {
+    let read =
+        |name: std::ffi::OsString| Some((name.as_bytes().into(), xattr::get(path, &name).ok()??.into()));
+    let mut all: Vec<_> = xattr::list(path).into_iter().flatten().filter_map(read).collect();
     all.sort();
     all
 }

@@ -38,7 +38,7 @@ pub fn are_relinked(a: &Node, b: &Node) -> bool {
 impl Planner<'_> {
     /// A file that was too large to save and was merely moved is still there, under its new name.
     pub(super) fn adopt_moved_files(&mut self) {
-        let key = |file: &File| (inode(file), file.size, file.meta.mtime);
+        let key = |file: &File| (inode(file), file.size, file.meta.mtime, file.stamp.logs.unwrap_or(0));
         let present = self.slots.values().filter_map(|slot| slot.present.as_file());
         let saved: HashMap<_, _> = present.filter_map(|file| Some((key(file), file.content.ok()?))).collect();
         for slot in self.slots.values_mut() {

@@ -1,6 +1,7 @@
 //! Planning: what each path should become, given the changes to take back and the present.
-//! Nothing outside the store is read or written here.
+//! Nothing outside the store is written here, and only who has a database open is read.
 
+mod database;
 mod links;
 mod merge;
 mod structure;
@@ -8,10 +9,11 @@ mod structure;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use backstep_model::{Change, Conflict, FileStep, Gap, Node, OnConflict};
+use backstep_model::{Change, Conflict, DatabaseFiles, FileStep, Gap, Node, OnConflict};
 use backstep_store::tree::Finder;
 use backstep_store::{Content, Result};
 
+pub use self::database::left_behind;
 pub use self::links::LinkSearch;
 pub use self::merge::is_text;
 
@@ -33,11 +35,12 @@ pub enum Strictness {
 /// Takes changes newest first, each on top of what the ones before it left.
 pub struct Planner<'a> {
     content: &'a Content,
+    databases: &'a dyn DatabaseFiles,
     finder: Finder<'a>,
     present: &'a Node,
     on_conflict: OnConflict,
     slots: BTreeMap<PathBuf, Slot>,
-    conflicts: BTreeMap<PathBuf, &'static str>,
+    conflicts: BTreeMap<PathBuf, String>,
     gaps: Vec<Gap>,
 }
 
@@ -60,9 +63,23 @@ impl Slot {
 
 impl<'a> Planner<'a> {
     /// `present` is the top of a tree that is up to date for every path to be reversed.
-    pub fn new(content: &'a Content, present: &'a Node, on_conflict: OnConflict) -> Self {
+    pub fn new(
+        content: &'a Content,
+        databases: &'a dyn DatabaseFiles,
+        present: &'a Node,
+        on_conflict: OnConflict,
+    ) -> Self {
         let (slots, conflicts, gaps) = Default::default();
-        Self { content, finder: Finder::new(content), present, on_conflict, slots, conflicts, gaps }
+        Self {
+            content,
+            databases,
+            finder: Finder::new(content),
+            present,
+            on_conflict,
+            slots,
+            conflicts,
+            gaps,
+        }
     }
 
     /// Takes back the change of one path. A folder here is the folder alone.
@@ -79,6 +96,10 @@ impl<'a> Planner<'a> {
         match reversed(content, before, after, &slot.target, may_merge)? {
             Some((target, merged)) => (slot.target, slot.merged) = (target, slot.merged || merged),
             None => {
+                if self.reverse_by_rows(change, may_merge)? {
+                    return Ok(());
+                }
+                let slot = self.slot(path)?;
                 let reason = conflict_reason(before, after, &slot.target);
                 let is_special = slot.target == Node::Special;
                 if on_conflict == OnConflict::Force && may_merge && !is_special {
@@ -87,7 +108,7 @@ impl<'a> Planner<'a> {
                 if may_merge && is_special {
                     self.blocked(path, "is now a pipe, socket or device, which has to be removed first");
                 } else if may_merge {
-                    self.conflicts.entry(path.to_path_buf()).or_insert(reason);
+                    self.conflicts.entry(path.to_path_buf()).or_insert(reason.into());
                 }
                 return Ok(());
             }
@@ -101,15 +122,12 @@ impl<'a> Planner<'a> {
     pub fn finish(mut self, search: LinkSearch) -> Result<FilePlan> {
         self.adopt_moved_files();
         self.drop_what_is_not_saved();
+        self.guard_databases()?;
         self.provide_parents()?;
         self.keep_occupied_folders()?;
         let mut steps = self.steps();
         self.relink(&mut steps, search)?;
-        let conflict = |(path, reason): (PathBuf, &str)| Conflict {
-            path: path.into(),
-            part: None,
-            reason: reason.into(),
-        };
+        let conflict = |(path, reason): (PathBuf, String)| Conflict { path: path.into(), part: None, reason };
         Ok(FilePlan { steps, conflicts: self.conflicts.into_iter().map(conflict).collect(), gaps: self.gaps })
     }
 
@@ -130,12 +148,12 @@ impl<'a> Planner<'a> {
     }
 
     /// A conflict that force cannot settle. It is then a gap, so that the undo does not pass for whole.
-    fn blocked(&mut self, path: &Path, reason: &'static str) {
+    fn blocked(&mut self, path: &Path, reason: &str) {
         if self.on_conflict == OnConflict::Force {
             self.conflicts.remove(path);
             self.gap(path, reason);
         } else {
-            self.conflicts.insert(path.to_owned(), reason);
+            self.conflicts.insert(path.to_owned(), reason.into());
         }
     }
 
@@ -191,7 +209,9 @@ fn reversed(
         _ if metadata_only && !same_kind(present, after) => return Ok(Some((present.clone(), false))),
         _ if metadata_only || present.same_body(before) => (present.clone(), false),
         _ if present.same_body(after) => (before.clone(), false),
-        (Node::File(before), Node::File(after), Node::File(present)) if may_merge => {
+        (Node::File(before), Node::File(after), Node::File(present))
+            if may_merge && !present.is_database() =>
+        {
             match merge::lines(content, before, after, present)? {
                 Some(merged) => (Node::File(merged), true),
                 None => return Ok(None),

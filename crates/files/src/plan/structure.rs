@@ -46,7 +46,7 @@ impl Planner<'_> {
             return Ok(false);
         }
         if in_the_way {
-            self.conflicts.insert(folder.to_owned(), "has been replaced since");
+            self.conflicts.insert(folder.to_owned(), "has been replaced since".into());
         }
         let meta = Meta { mode: 0o755, xattrs: Vec::new(), ..like.clone() };
         let tree = Tree::default().save(self.content)?;
@@ -72,7 +72,7 @@ impl Planner<'_> {
             let replaced = slot.target.exists() && !slot.rebuildable;
             let reason = "is a folder that holds newer files";
             if replaced && self.on_conflict == OnConflict::Force && self.clear(&path, dir)? {
-                self.conflicts.entry(path).or_insert(reason);
+                self.conflicts.entry(path).or_insert(reason.into());
                 continue;
             }
             self.slot(&path)?.leave();

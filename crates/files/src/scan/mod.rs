@@ -4,6 +4,7 @@
 //! wait (large files, git objects, rebuildable folders) as further jobs, so that when time runs out
 //! it is the least precious part that is left.
 
+mod database;
 mod jobs;
 mod save;
 mod walk;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use backstep_model::{Node, Omission};
+use backstep_model::{DatabaseFiles, Node, Omission};
 use backstep_store::tree::Edit;
 use backstep_store::{Content, Error, Result};
 use rayon::prelude::*;
@@ -58,6 +59,7 @@ pub struct Rules<'a> {
     pub off_limits: &'a [PathBuf],
     pub rebuildable_names: &'a [String],
     pub is_ignored: &'a (dyn Fn(&Path) -> bool + Sync),
+    pub databases: &'a dyn DatabaseFiles,
     /// Called with the size of each piece saved.
     pub on_saved: &'a (dyn Fn(u64) + Sync),
 }
@@ -86,6 +88,7 @@ pub fn scan(
     budget: Budget,
     rules: &Rules,
 ) -> Result<Scan> {
+    let scopes = &database::with_owners(scopes, rules.databases);
     let jobs::Prepared { mut jobs, mut edits, skipped } = jobs::prepare(content, known, scopes)?;
     let walker = Walker::new(content, rules, budget, &jobs, skipped);
     let end = budget.start + budget.doomed_time.max(budget.time);

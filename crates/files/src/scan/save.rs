@@ -12,15 +12,15 @@ use super::walk::{Place, Walker};
 use crate::disk::{self, Kind, Stat};
 
 /// Up to this size a file is read in one piece.
-const SMALL: u64 = 4 << 20;
+pub(super) const SMALL: u64 = 4 << 20;
 /// File times come from a clock that ticks this coarsely, at worst.
-const TICK: Duration = Duration::from_millis(20);
+pub(super) const TICK: Duration = Duration::from_millis(20);
 /// The same, on a file system that keeps whole seconds.
 const COARSE_TICK: Duration = Duration::from_millis(2020);
 
 impl Walker<'_> {
     pub(super) fn cached(&self, at: Place, stat: &Stat) -> Option<Node> {
-        let file = at.known.as_file().filter(|file| stat.matches(file))?;
+        let file = at.known.as_file().filter(|file| self.is_untouched(at, stat, file))?;
         match file.content {
             Ok(hash) if !file.stamp.racy && !self.content.is_lost(hash, file.size) => {}
             Err(Omission::TooLarge) if at.job.wave != Wave::Doomed => {
@@ -34,6 +34,9 @@ impl Walker<'_> {
     pub(super) fn save_file(&self, at: Place, stat: Stat) -> Result<Node> {
         if at.job.wave == Wave::Passing {
             return Ok(self.omit(at, stat, Omission::OutOfScope));
+        }
+        if self.is_database(at, &stat) {
+            return self.save_database(at, stat);
         }
         let mut stat = stat;
         for last_try in [false, false, true] {
@@ -50,7 +53,7 @@ impl Walker<'_> {
                 // Cheaper than reading it all again in the next scan.
                 std::thread::sleep(std::mem::take(&mut unsettled));
             }
-            let (hash, size) = match self.store(at, &source, stat.size)? {
+            let (hash, size) = match self.store(at, &mut &source, stat.size)? {
                 Ok(saved) => saved,
                 Err(why) => return Ok(self.omit(at, stat, why)),
             };
@@ -74,7 +77,12 @@ impl Walker<'_> {
         Ok(self.omit(at, stat, Omission::Unreadable))
     }
 
-    fn store(&self, at: Place, source: &std::fs::File, size: u64) -> Result<Result<(Hash, u64), Omission>> {
+    pub(super) fn store(
+        &self,
+        at: Place,
+        source: &mut dyn Read,
+        size: u64,
+    ) -> Result<Result<(Hash, u64), Omission>> {
         if self.space.fetch_update(Relaxed, Relaxed, |space| space.checked_sub(size)).is_err() {
             return Ok(Err(Omission::DiskFull));
         }
@@ -103,9 +111,10 @@ impl Walker<'_> {
         }
     }
 
-    fn omit(&self, at: Place, stat: Stat, why: Omission) -> Node {
+    pub(super) fn omit(&self, at: Place, stat: Stat, why: Omission) -> Node {
         let same = |old: &&File| {
             (old.stamp.inode, old.size, old.meta.mtime) == (stat.stamp.inode, stat.size, stat.meta.mtime)
+                && stat.stamp.logs.is_none_or(|logs| old.stamp.logs == Some(logs))
         };
         let is_lost = |old: &File| old.content.is_ok_and(|hash| self.content.is_lost(hash, old.size));
         let old = at.known.as_file().filter(same).filter(|old| !is_lost(old));
@@ -120,13 +129,17 @@ impl Walker<'_> {
             }
         };
         let xattrs = old.map(|old| old.meta.xattrs.clone()).unwrap_or_default();
-        let stamp = Stamp { racy: content.is_ok(), ..stat.stamp };
+        let stamp = Stamp {
+            racy: content.is_ok(),
+            logs: stat.stamp.logs.or(old.and_then(|old| old.stamp.logs)),
+            ..stat.stamp
+        };
         Node::File(File { meta: Meta { xattrs, ..stat.meta }, size: stat.size, content, stamp })
     }
 }
 
 /// How long until a further write is sure to get a later ctime.
-fn time_until_settled(ctime: Timestamp) -> Duration {
+pub(super) fn time_until_settled(ctime: Timestamp) -> Duration {
     let tick = if ctime.1 == 0 { COARSE_TICK } else { TICK };
     let settled = Duration::new(ctime.0.max(0) as u64, ctime.1).saturating_add(tick);
     settled.saturating_sub(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())

@@ -61,6 +61,8 @@ pub struct Place<'a> {
     pub known: &'a Node,
     pub depth: usize,
     pub in_rebuildable: bool,
+    /// The folder may hold a database's sidecars. Elsewhere, no time is spent looking for them.
+    pub near_sidecars: bool,
 }
 
 impl Place<'_> {
@@ -109,6 +111,7 @@ impl<'a> Walker<'a> {
                     known,
                     depth: 0,
                     in_rebuildable,
+                    near_sidecars: true,
                 })
             }
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -170,6 +173,7 @@ impl<'a> Walker<'a> {
                 Err(_) => last_seen(at.known),
             }),
             Kind::Dir => self.visit_dir(at, stat),
+            Kind::File if at.near_sidecars && self.rules.databases.is_sidecar(&at.path()) => Ok(Node::Absent),
             Kind::File => {
                 if let Some(node) = self.cached(at, &stat) {
                     return Ok(node);
@@ -240,7 +244,8 @@ impl<'a> Walker<'a> {
         let meta = Meta { xattrs: disk::read_xattrs(folder.handle()), ..stat.meta };
         let old_dir = at.known.as_dir();
         let old = old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten();
-        let inside = Place { folder: &folder, folder_path: &path, depth: at.depth + 1, ..at };
+        let near_sidecars = names.iter().any(|name| self.rules.databases.owner_of(name).is_some());
+        let inside = Place { folder: &folder, folder_path: &path, depth: at.depth + 1, near_sidecars, ..at };
         let listing = self.list(inside, names, old.as_ref())?;
         let tree = match old_dir {
             Some(dir) if old.as_ref() == Some(&listing) => dir.tree,

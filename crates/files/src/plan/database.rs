@@ -1,0 +1,99 @@
+//! Planning for databases: merging by row, and keeping them apart from logs that are not theirs.
+
+use std::path::{Path, PathBuf};
+
+use backstep_model::{Change, DatabaseFiles, File, Gap, Node, OnConflict};
+use backstep_store::Result;
+
+use super::{Planner, merge};
+
+/// What must be looked at besides, to bring back a deleted database: the logs that it may have left.
+pub fn left_behind(databases: &dyn DatabaseFiles, change: &Change) -> Vec<PathBuf> {
+    let is_gone = change.before.is_database() && !change.after.is_database();
+    if is_gone { databases.logs(&change.path) } else { Vec::new() }
+}
+
+impl Planner<'_> {
+    /// For a change that cannot be taken back by its bytes. Gives whether this has dealt with it.
+    pub(super) fn reverse_by_rows(&mut self, change: &Change, may_merge: bool) -> Result<bool> {
+        let (databases, force) = (self.databases, self.on_conflict == OnConflict::Force);
+        let Change { path, before, after, .. } = change;
+        let slot = self.slot(path)?;
+        let (Node::File(base), Node::File(now)) = (after, slot.target.clone()) else { return Ok(false) };
+        if !now.is_database() || !(base.is_database() || base.size == 0) {
+            return Ok(false);
+        }
+        let access = before.meta().map(|old| merge::access(old, &base.meta, &now.meta));
+        if access == Some(None) {
+            return Ok(false);
+        }
+        let access = access.flatten();
+        // The bytes move with no change of data when it is vacuumed, or was put back while open.
+        if databases.same_data(base, &now) {
+            slot.target = before.clone();
+            if let (Node::File(old), Some(access)) = (&mut slot.target, access) {
+                old.meta = backstep_model::Meta { mtime: old.meta.mtime, ..access };
+            }
+            return Ok(true);
+        }
+        let (Node::File(old), Some(meta), true) = (before, access, may_merge) else { return Ok(false) };
+        let mut outcome = databases.merge(old, base, &now, false);
+        let conflict = outcome.clone().err();
+        if conflict.is_some() && force {
+            outcome = databases.merge(old, base, &now, true);
+        }
+        if let Ok((hash, size)) = outcome {
+            let stamp = backstep_model::Stamp { racy: true, ..now.stamp };
+            slot.target = Node::File(File { meta, size, content: Ok(hash), stamp });
+            slot.merged = true;
+        }
+        if let Some(conflict) = conflict {
+            self.conflicts.insert(path.to_path_buf(), format!("has been changed since: {conflict}"));
+        }
+        Ok(outcome.is_ok())
+    }
+
+    pub(super) fn guard_databases(&mut self) -> Result<()> {
+        let changing = self.slots.iter().filter(|(_, slot)| {
+            (slot.present.is_database() || slot.target.is_database()) && !slot.target.same_body(&slot.present)
+        });
+        for path in changing.map(|(path, _)| path.clone()).collect::<Vec<_>>() {
+            let (target, logs) = (self.slot(&path)?.target.clone(), self.databases.logs(&path));
+            if let Some(obstacle) = self.databases.obstacle(&path, &target) {
+                for path in logs.iter().chain([&path]) {
+                    self.slot(path)?.leave();
+                }
+                if !self.slot(&path)?.rebuildable {
+                    self.blocked(&path, &format!("cannot be changed now: {obstacle}"));
+                }
+            } else if target.is_database() {
+                self.gaps.extend(self.databases.stranded(&path).map(|it| Gap::at(path.as_path(), it)));
+                logs.iter().try_for_each(|log| self.clear_log(log))?;
+            }
+        }
+        let arriving = self.slots.iter().filter(|(_, slot)| slot.changes() && slot.target.exists());
+        let sidecars = arriving.filter_map(|(path, _)| Some((path.clone(), self.owner_of(path)?)));
+        for (path, owner) in sidecars.collect::<Vec<_>>() {
+            if self.slot(&owner)?.target.is_database() {
+                self.slot(&path)?.leave();
+                self.gap(&path, "is not put back, since it would damage the database that is now beside it");
+            }
+        }
+        Ok(())
+    }
+
+    /// A log that has outlived its database would be played into the restored one. It is saved, and goes.
+    fn clear_log(&mut self, log: &Path) -> Result<()> {
+        let is_contested = self.conflicts.contains_key(log) && self.on_conflict != OnConflict::Force;
+        let slot = self.slot(log)?;
+        if slot.present.as_file().is_some_and(|file| file.content.is_ok()) && !is_contested {
+            slot.target = Node::Absent;
+        }
+        Ok(())
+    }
+
+    fn owner_of(&self, path: &Path) -> Option<PathBuf> {
+        let owner = self.databases.owner_of(backstep_model::name_bytes(path.file_name()?))?;
+        Some(path.with_file_name(backstep_model::name_of(owner)))
+    }
+}
