@@ -148,7 +148,7 @@ impl Description {
         let is_explained = |(table, counts): &(Object, Counts)| {
             let did = |verbs| sql.contains(&table.name.to_lowercase()) && has(&sql, verbs);
             let cascades = has(&table.sql, &["cascade", "set", "replace"]);
-            (counts.added == 0 || did(&["insert", "replace", "import"]))
+            (counts.added == 0 || did(&["insert", "replace"]) || sql.contains(".import"))
                 && (counts.changed == 0 || cascades || did(&["update", "replace", "insert"]))
                 && (counts.deleted == 0 || cascades || did(&["delete", "replace", "drop", "update"]))
         };
