@@ -1,10 +1,11 @@
 // What a call without a rule becomes, and which run it belongs to.
 import assert from 'node:assert/strict'
+import path from 'node:path'
 import { test } from 'node:test'
 import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 import { connect, servers, wrap } from '../support/mcp.js'
 import { expect, files, json, project } from '../support/project.js'
-import { sandbox } from '../support/sandbox.js'
+import { repository, sandbox } from '../support/sandbox.js'
 import { tracker } from '../support/tracker.js'
 import { until } from '../support/wait.js'
 
@@ -139,4 +140,17 @@ test('a store that cannot be opened lets calls run', async (t) => {
   await client.call('create_issue', { title: 'x' })
   assert.equal(issues.writes('create_issue').length, 1)
   assert.match(client.stderr(), /may not be undoable/)
+})
+
+test('SQL for a server whose command line names a SQLite file is a file action', async (t) => {
+  const box = sandbox(t)
+  const run = (sql) => box.run('python3', ['-c', 'import sqlite3, sys; sqlite3.connect("app.db").executescript(sys.argv[1])', sql])
+  run('CREATE TABLE notes (body); INSERT INTO notes VALUES (1)')
+  const before = box.manifest()
+  const server = path.join(repository, 'tests/support/sqlite-server.js')
+  const client = await connect(box, wrap('db', [process.execPath, server, '--db-path', 'app.db']))
+  await client.callTool({ name: 'write_query', arguments: { query: 'DELETE FROM notes' } })
+  assert.notDeepEqual(box.manifest(), before)
+  expect(box, 0, ['undo', '--yes'])
+  assert.deepEqual(box.manifest(), before)
 })

@@ -77,6 +77,8 @@ pub enum Doubt {
     LongWait,
     /// The path was not scanned when the call began.
     NotScanned,
+    /// A database file that another program had open.
+    OpenElsewhere,
     /// A remote call failed or was cut off, and no read shows whether it took effect.
     MayNotHaveRun,
     OtherWriters,
@@ -90,6 +92,7 @@ impl std::fmt::Display for Doubt {
             Self::LongWait => "changed while the call was waiting or already over",
             Self::NotScanned => "may have changed before the call",
             Self::OtherWriters => "changed while other clients were using the database",
+            Self::OpenElsewhere => "a program that has it open may have made some of the change",
             Self::MayNotHaveRun => "the call did not end well, and may have changed nothing",
         })
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use backstep_intent::mcp::{self, Guess};
+use backstep_intent::shell::{Access, Target};
 use backstep_model::Gap;
 use backstep_remote::{Rules, Started, Verdict};
 use serde_json::Value;
@@ -76,6 +77,12 @@ impl Engine {
         let guess = mcp::guess(&seen);
         let sql = if let Guess::Sql(sql) = &guess { Some(sql.as_str()) } else { None };
         let summary = sql.map_or_else(|| work("").summary, |sql| format!("{server} {sql}"));
+        let files = connection.backend().files;
+        if sql.is_some() && !files.is_empty() {
+            let target = |path| Target { path, access: Access::Destroy, follow: true, spares_ignored: false };
+            let targets = files.into_iter().map(target).collect();
+            return Ok(Some(ToolWork { summary, targets, ..work("a SQLite write, by its server's file") }));
+        }
         let may_reach_database = sql.is_some() || matches!(guess, Guess::Write | Guess::Irreversible(_));
         let covered = may_reach_database
             .then(|| self.databases_for_tool(tool, sql, project, connection))

@@ -16,6 +16,7 @@ use backstep_model::remote::RemoteChange;
 use backstep_model::{Action, Coverage, Doubt, Gap, Hash, RawPath, Status, What};
 pub use backstep_remote::{Call as ToolCall, Failure, Listener, Reply, Rules, Server};
 use backstep_remote::{Record, Started};
+pub use backstep_sqlite::named_by as sqlite_files_named_by;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -62,6 +62,7 @@ pub fn wrap(env: Environment, options: Options, tell: fn(&str)) -> anyhow::Resul
     let argv = if let Target::Program(argv) = &options.target { &argv[..] } else { &[] };
     let backend = Backend {
         given: pg.transpose().context("--pg")?,
+        files: Vec::new(),
         in_arguments: urls(&mut argv.iter()),
         in_environment: urls(&mut env.vars.values().filter(|_| !argv.is_empty())),
     };
