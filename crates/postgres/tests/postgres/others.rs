@@ -114,7 +114,9 @@ fn a_migration_and_its_history_row_are_told_from_a_writer_alongside() {
         let (captured, written) = std::thread::scope(|scope| {
             let writer = scope.spawn(|| {
                 let writes = (0..5_000).take_while(|_| !stop.load(Ordering::Relaxed));
-                writes.map(|_| app.run("INSERT INTO t (a) VALUES ('app'); SELECT pg_sleep(0.002)")).count()
+                writes
+                    .inspect(|_| drop(app.run("INSERT INTO t (a) VALUES ('app'); SELECT pg_sleep(0.002)")))
+                    .count()
             });
             let captured = database.watch(Call::default(), Limits::default(), |_| {
                 database.psql("SELECT pg_sleep(0.1); ALTER TABLE t DROP b; INSERT INTO schema_migrations VALUES (1); SELECT pg_sleep(0.1)");
