@@ -144,7 +144,12 @@ test('a store that cannot be opened lets calls run', async (t) => {
 
 test('SQL for a server whose command line names a SQLite file is a file action', async (t) => {
   const box = sandbox(t)
-  const run = (sql) => box.run('python3', ['-c', 'import sqlite3, sys; sqlite3.connect("app.db").executescript(sys.argv[1])', sql])
+  const run = (sql) =>
+    box.run('python3', [
+      '-c',
+      'import sqlite3, sys; sqlite3.connect("app.db").executescript(sys.argv[1])',
+      sql,
+    ])
   run('CREATE TABLE notes (body); INSERT INTO notes VALUES (1)')
   const before = box.manifest()
   const server = path.join(repository, 'tests/support/sqlite-server.js')

@@ -65,23 +65,23 @@ withPostgres((start) => {
   })
 
   for (const verb of ['DELETE FROM', 'TRUNCATE']) {
-  test(`--only takes a table after ${verb}; the rest follows, and nothing comes back twice`, async (t) => {
-    const { box, sql, dump } = await start(t)
-    const before = dump()
-    box.write({ 'notes.txt': 'x' })
-    box.turn([`${psql(`${verb} events; ${verb} orders`)}; rm notes.txt`])
-    const [{ id }] = json(box, ['log'])
-    expect(box, 0, ['undo', '--only', 'events', '--yes'])
-    assert.deepEqual(
-      [sql('SELECT (SELECT count(*) FROM orders), count(*) FROM events'), box.exists('notes.txt')],
-      ['0|2', false],
-    )
-    expect(box, 0, ['undo', '--yes'])
-    expect(box, 1, ['undo', id, '--yes'])
-    expect(box, 1, ['undo', id, '--yes', '--force'])
-    assert.deepEqual([dump(), box.exists('notes.txt')], [before, true])
-  })
-}
+    test(`--only takes a table after ${verb}; the rest follows, and nothing comes back twice`, async (t) => {
+      const { box, sql, dump } = await start(t)
+      const before = dump()
+      box.write({ 'notes.txt': 'x' })
+      box.turn([`${psql(`${verb} events; ${verb} orders`)}; rm notes.txt`])
+      const [{ id }] = json(box, ['log'])
+      expect(box, 0, ['undo', '--only', 'events', '--yes'])
+      assert.deepEqual(
+        [sql('SELECT (SELECT count(*) FROM orders), count(*) FROM events'), box.exists('notes.txt')],
+        ['0|2', false],
+      )
+      expect(box, 0, ['undo', '--yes'])
+      expect(box, 1, ['undo', id, '--yes'])
+      expect(box, 1, ['undo', id, '--yes', '--force'])
+      assert.deepEqual([dump(), box.exists('notes.txt')], [before, true])
+    })
+  }
 
   test('later actions that built on its objects are taken along, and others stay', async (t) => {
     const { box, sql } = await start(t)

@@ -6,7 +6,9 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprot
 
 const RUN = 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])'
 const server = new Server({ name: 'sqlite', version: '1.0.0' }, { capabilities: { tools: {} } })
-server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: [{ name: 'write_query', inputSchema: { type: 'object' } }] }))
+server.setRequestHandler(ListToolsRequestSchema, () => ({
+  tools: [{ name: 'write_query', inputSchema: { type: 'object' } }],
+}))
 server.setRequestHandler(CallToolRequestSchema, ({ params }) => {
   execFileSync('python3', ['-c', RUN, process.argv.at(-1), params.arguments.query])
   return { content: [] }
