@@ -19,7 +19,7 @@ pub struct Started {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
-    ByRule(Made),
+    ByRule(Box<Made>),
     /// Opposite calls that have no opposite themselves. They are taken back by making the first call again.
     ByRepeating {
         call: Call,
@@ -115,7 +115,7 @@ impl Started {
             .as_ref()
             .filter(|_| !calls.is_empty())
             .and_then(|check| rule.read(check, &scope, server).ok());
-        Captured { record: (!calls.is_empty()).then_some(Record::ByRule(made)), is_doubtful, gaps }
+        Captured { record: (!calls.is_empty()).then_some(Record::ByRule(made.into())), is_doubtful, gaps }
     }
 }
 
