@@ -5,6 +5,7 @@ import path from 'node:path'
 import { findServers, startServer } from '../scripts/support/postgres.js'
 import { supabase } from '../tests/support/database-servers.js'
 import { backstepBin, Sandbox } from '../tests/support/sandbox.js'
+import { median, time } from './measure.js'
 
 const ROWS = Number(process.argv[2] ?? 2_000_000)
 const MANY = ROWS / 20
@@ -21,12 +22,6 @@ const succeed = (done) => {
 const sql = (url, text) =>
   succeed(box.run('psql', ['-XAtq', '-v', 'ON_ERROR_STOP=1', url, '-c', text])).stdout
 const backstep = (...args) => succeed(box.backstep(args))
-const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1]
-async function time(work) {
-  const start = performance.now()
-  await work()
-  return performance.now() - start
-}
 const row = (name, ms, against, base) =>
   console.log(
     `${name.padEnd(44)} ${ms.toFixed(1).padStart(9)} ms  ${base ? `${ratio(ms / base)} of ${against}` : ''}`,

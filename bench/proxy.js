@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { servers, wrap } from '../tests/support/mcp.js'
 import { Sandbox } from '../tests/support/sandbox.js'
+import { median } from './measure.js'
 
 const [WARM_UP, CALLS] = [500, 3000]
 const box = new Sandbox()
@@ -44,7 +45,7 @@ await sleep(1000)
 const kilobytes = Number(
   fs.readFileSync(`/proc/${wrapped.child.pid}/status`, 'utf8').match(/VmRSS:\s+(\d+)/)[1],
 )
-const [bare, through] = [direct, wrapped].map(({ times }) => times.sort((a, b) => a - b)[CALLS / 2])
+const [bare, through] = [direct, wrapped].map(({ times }) => median(times))
 console.log(`read call, median: ${bare.toFixed(3)} ms direct, ${through.toFixed(3)} ms wrapped`)
 console.log(`gain ${(through - bare).toFixed(3)} ms (${(through / bare).toFixed(2)} times)`)
 console.log(`idle wrapper: ${(kilobytes / 1024).toFixed(1)} MB resident`)

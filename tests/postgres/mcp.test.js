@@ -26,6 +26,18 @@ withPostgres(
       })
     }
 
+    test('many rows through the gate', async (t) => {
+      const { box, url, sql, roundTrip } = await start(t, { connect: false })
+      sql(
+        'CREATE TABLE many AS SELECT n, 0 AS v FROM generate_series(1, 20000) n; ALTER TABLE many ADD PRIMARY KEY (n)',
+      )
+      const send = await supabase(box, url)
+      await roundTrip(async () => {
+        await send('DELETE FROM many WHERE n <= 5000 AND n % 100 > 0')
+        await send('UPDATE many SET v = 1 WHERE n % 5 = 1')
+      })
+    })
+
     test('a write that stays although the server reports an error', async (t) => {
       const { box, url, roundTrip } = await start(t)
       const send = await dbhub(box, url, [])

@@ -19,6 +19,18 @@ withPostgres(
       )
     })
 
+    test('many rows, side by side and scattered', async (t) => {
+      const { box, sql, roundTrip } = await start(t)
+      sql(
+        'CREATE TABLE many AS SELECT n, 0 AS v FROM generate_series(1, 20000) n; ALTER TABLE many ADD PRIMARY KEY (n)',
+      )
+      const changes = [
+        'DELETE FROM many WHERE n <= 5000 AND n % 100 > 0',
+        'UPDATE many SET v = 1 WHERE n % 5 = 1',
+      ]
+      await roundTrip(() => box.turn(changes.map(psql)))
+    })
+
     test('a program that nothing suggests is database work', async (t) => {
       const { box, roundTrip } = await start(t)
       fs.symlinkSync(box.sh('command -v psql').stdout.trim(), box.path('tool'))

@@ -19,4 +19,6 @@ pub use address::{Address, Identity};
 pub use capture::{Call, Captured, Limits, Watcher, Window};
 pub use change::{Cell, Change, Counts, Description, Doubt, ObjectNews, RowNews, TableNews};
 pub use error::{ConnectFailure, Error, Result};
-pub use undo::{Applied, Conflict, Outcome, Plan, Request, Transaction, apply, outcome, plan};
+pub use undo::{
+    Applied, Conflict, Outcome, Plan, Prepared, Request, Transaction, apply, outcome, plan, prepare,
+};

@@ -9,7 +9,7 @@ use backstep_store::{Lock, Revert};
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::databases::Committing;
+use super::databases::{Committing, Held};
 use super::plan::Plan;
 use crate::capture::{Look, Occasion};
 use crate::progress::Meter;
@@ -83,7 +83,8 @@ impl Engine {
             Ok(unfinished)
         })?;
         report.id = Some(unfinished.action.0.clone());
-        report.failures = self.take_steps(lock, &mut unfinished, &plan.steps, false, progress)?;
+        report.failures =
+            self.take_steps(lock, &mut unfinished, &plan.steps, plan.prepared, false, progress)?;
         if unfinished.done.is_empty() && !plan.steps.databases.is_empty() {
             (report.databases, report.changes, report.git, report.calls) = Default::default();
         }
@@ -105,10 +106,11 @@ impl Engine {
         lock: &Lock,
         unfinished: &mut Unfinished,
         steps: &Steps,
+        prepared: Held,
         resuming: bool,
         progress: &dyn Progress,
     ) -> Result<Vec<Problem>> {
-        if let Some(failure) = self.take_database_steps(unfinished, &steps.databases)? {
+        if let Some(failure) = self.take_database_steps(unfinished, &steps.databases, prepared)? {
             return Ok(vec![failure]);
         }
         let mut failures = self.take_file_steps(lock, &unfinished.action, steps, resuming, progress);

@@ -1,11 +1,12 @@
 //! Planning and applying for databases. Each gets one transaction, before any file is touched.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use backstep_intent::secrets::redact;
 use backstep_model::database::{DatabaseChange, DatabaseStep};
 use backstep_model::{Conflict, Effect, Gap, Hash, OnConflict, RawPath, What};
-use backstep_postgres::{self as postgres, Change, Outcome, Transaction};
+use backstep_postgres::{self as postgres, Change, Outcome, Prepared, Transaction};
 use serde::{Deserialize, Serialize};
 
 use super::apply::{UNFINISHED, Unfinished};
@@ -13,6 +14,9 @@ use super::plan::Plan;
 use crate::paths::PathSet;
 use crate::report::{PlannedDatabase, Problem, text};
 use crate::{Engine, Error, Result};
+
+/// Transactions that planning has left open, by their database's address.
+pub(super) type Held = HashMap<RawPath, Prepared>;
 
 /// A transaction that was about to commit when this was journaled.
 #[derive(Serialize, Deserialize)]
@@ -61,18 +65,25 @@ impl Engine {
                 }),
             }
         }
+        // A window that is open for another call cannot look past the locks of a transaction that is held.
+        let may_hold = plan.is_to_be_applied
+            && !self.store.journal.open_actions()?.iter().any(|open| open.watch.databases);
         for mut step in steps {
             let (address, changes) =
                 (self.address_of(&step.connection, &plan.project), self.changes_in(&step)?);
-            let rehearse = |on_conflict| -> Result<_> {
-                let request = postgres::Request { changes: &changes, only, on_conflict };
-                Ok(postgres::plan(
-                    address.as_ref().map_err(|cause| Error::Refused(cause.to_string()))?,
-                    &self.store.content,
-                    request,
-                )?)
-            };
-            let found = match rehearse(on_conflict) {
+            let request = postgres::Request { changes: &changes, only, on_conflict };
+            let mut prepared = None;
+            let rehearsed = address.and_then(|address| {
+                prepared = may_hold
+                    .then(|| postgres::prepare(&address, &self.store.content, request))
+                    .transpose()?
+                    .flatten();
+                match &prepared {
+                    Some(prepared) => Ok(prepared.plan.clone()),
+                    None => Ok(postgres::plan(&address, &self.store.content, request)?),
+                }
+            });
+            let found = match rehearsed {
                 Ok(found) => found,
                 // Code that goes back without its schema is a broken project, so that has to be asked for.
                 Err(cause) if on_conflict == OnConflict::Skip => {
@@ -111,6 +122,7 @@ impl Engine {
                     sql: found.sql.iter().map(|sql| redact(sql).into_owned()).collect(),
                     values: self.values_going_back(&changes, only)?,
                 });
+                plan.prepared.extend(prepared.map(|prepared| (step.address.clone(), prepared)));
                 plan.steps.databases.push(step);
             }
         }
@@ -136,6 +148,7 @@ impl Engine {
         &self,
         unfinished: &mut Unfinished,
         steps: &[DatabaseStep],
+        mut prepared: Held,
     ) -> Result<Option<Problem>> {
         if steps.is_empty() {
             return Ok(None);
@@ -157,7 +170,9 @@ impl Engine {
                 if unfinished.done.starts_with(&covered_by(&steps[..=index])) {
                     continue;
                 }
-                if let Err(cause) = self.take_database_step(unfinished, steps, index) {
+                if let Err(cause) =
+                    self.take_database_step(unfinished, steps, index, prepared.remove(&step.address))
+                {
                     // The commit may have gone through just before the connection broke.
                     self.resolve_committing(unfinished, steps)?;
                     if !unfinished.done.starts_with(&covered_by(&steps[..=index])) {
@@ -177,13 +192,14 @@ impl Engine {
         unfinished: &mut Unfinished,
         steps: &[DatabaseStep],
         index: usize,
+        prepared: Option<Prepared>,
     ) -> Result<()> {
         let (journal, step) = (&self.store.journal, &steps[index]);
         let address = self.address_of(&step.connection, &self.action(&unfinished.action)?.project)?;
         let changes = self.changes_in(step)?;
         let request =
             postgres::Request { changes: &changes, only: &step.only, on_conflict: step.on_conflict };
-        postgres::apply(&address, &self.store.content, request, |change, transaction| -> Result<()> {
+        let note = |change: &Change, transaction| -> Result<()> {
             unfinished.committing = Some(Committing {
                 step: index,
                 transaction,
@@ -194,7 +210,11 @@ impl Engine {
                 },
             });
             Ok(journal.write_durably(|| journal.set_state(UNFINISHED, Some(&*unfinished)))?)
-        })?;
+        };
+        match prepared {
+            Some(prepared) => prepared.commit(&self.store.content, note)?,
+            None => postgres::apply(&address, &self.store.content, request, note)?,
+        };
         self.note_committed(unfinished, &steps[..=index])
     }
 

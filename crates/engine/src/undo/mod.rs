@@ -80,7 +80,7 @@ impl Engine {
     /// What [`Self::apply`] would do. Nothing outside the store is changed.
     pub fn plan(&self, request: &Request, progress: &dyn Progress) -> Result<PlanReport> {
         self.refuse_if_unfinished()?;
-        self.describe(&self.make_plan(request, progress)?, request.on_conflict)
+        self.describe(&self.make_plan(request, false, progress)?, request.on_conflict)
     }
 
     /// Plans afresh and applies. With `expect`, the token of a plan that was shown, it refuses to
@@ -95,7 +95,7 @@ impl Engine {
         if let Some(id) = self.journaled_undo()? {
             return Err(Error::Unfinished(id));
         }
-        let plan = self.make_plan(request, progress)?;
+        let plan = self.make_plan(request, true, progress)?;
         let mut report = self.describe(&plan, request.on_conflict)?;
         if expect.is_some_and(|token| token != report.token) {
             return Err(Error::Refused(
@@ -114,10 +114,10 @@ impl Engine {
         Ok(report)
     }
 
-    fn make_plan(&self, request: &Request, progress: &dyn Progress) -> Result<Plan> {
+    fn make_plan(&self, request: &Request, is_to_be_applied: bool, progress: &dyn Progress) -> Result<Plan> {
         match &request.target {
             Target::Restore { id, staged } => self.plan_restore(id, *staged, request, progress),
-            _ => self.plan_undo(self.select(request)?, request, progress),
+            _ => self.plan_undo(self.select(request)?, request, is_to_be_applied, progress),
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use backstep_files::{Scope, Strictness};
 use backstep_model::{Action, ActionKind, Conflict, Doubt, Gap, Hash, Id, RawPath, Steps, What};
 
+use super::databases::Held;
 use super::disk::Reversal;
 use super::select::Selection;
 use super::sift::{Wanted, sift};
@@ -32,6 +33,9 @@ pub struct Plan {
     pub repositories: Vec<PathBuf>,
     pub git_summary: Vec<String>,
     pub databases: Vec<PlannedDatabase>,
+    /// If so, a database's rehearsal is not rolled back, but kept in `prepared` to be committed.
+    pub is_to_be_applied: bool,
+    pub prepared: Held,
     pub calls: Vec<PlannedCall>,
     pub withdrawn: Vec<String>,
     pub conflicts: Vec<Conflict>,
@@ -56,6 +60,8 @@ impl Plan {
             repositories: Vec::new(),
             git_summary: Vec::new(),
             databases: Vec::new(),
+            is_to_be_applied: false,
+            prepared: Held::new(),
             calls: Vec::new(),
             withdrawn: Vec::new(),
             conflicts: Vec::new(),
@@ -71,6 +77,7 @@ impl Engine {
         &self,
         selection: Selection,
         request: &Request,
+        is_to_be_applied: bool,
         progress: &dyn Progress,
     ) -> Result<Plan> {
         let Selection { here, chosen, only: only_paths } = selection;
@@ -80,6 +87,7 @@ impl Engine {
             chosen.iter().map(|chosen| format!("{} {:?};", chosen.action.id, chosen.action.undone_by));
         let project = chosen.last().map_or(here.project, |chosen| chosen.action.project.to_path_buf());
         let mut plan = Plan::new(kind, project, self.summarise(&chosen)?, &identity.collect::<String>());
+        plan.is_to_be_applied = is_to_be_applied;
         plan.why_nothing = why_nothing(kind, &chosen, &only, request, &plan.project);
 
         let done = chosen
@@ -101,11 +109,12 @@ impl Engine {
                 what => on_disk.push(Reversal { what, strictness, done: Some(done) }),
             }
         }
-        self.plan_databases(&mut plan, in_databases, &request.tables(), request.on_conflict)?;
         self.plan_disk(&mut plan, on_disk, &only, request.on_conflict, progress)?;
         if only.is_empty() {
             self.plan_calls(&mut plan, calls, request.on_conflict)?;
         }
+        // Last, since its locks may be held from here on.
+        self.plan_databases(&mut plan, in_databases, &request.tables(), request.on_conflict)?;
         Ok(plan)
     }
 }

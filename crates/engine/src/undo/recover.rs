@@ -71,7 +71,8 @@ impl Engine {
         let mut failures = Vec::new();
         if forwards {
             plan.steps = steps;
-            failures = self.take_steps(&lock, &mut unfinished, &plan.steps, true, progress)?;
+            failures =
+                self.take_steps(&lock, &mut unfinished, &plan.steps, Default::default(), true, progress)?;
         } else {
             failures.extend(self.take_remote_steps(&action.id, &self.remote_steps_back(&action.id)?)?);
             plan.steps.files = steps.files.into_iter().map(FileStep::reversed).collect();
@@ -82,7 +83,7 @@ impl Engine {
             self.resolve_committing(&mut unfinished, &steps.databases)?;
             let back = self.database_steps_back(&unfinished)?;
             unfinished.done.clear();
-            failures.extend(self.take_database_steps(&mut unfinished, &back)?);
+            failures.extend(self.take_database_steps(&mut unfinished, &back, Default::default())?);
         }
         self.conclude(unfinished, forwards && failures.is_empty(), progress)?;
         if !forwards && failures.is_empty() {

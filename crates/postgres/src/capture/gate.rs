@@ -10,7 +10,7 @@ use std::time::Duration;
 use backstep_model::Gap;
 
 use super::compare::{HIDDEN, Seen, reason};
-use super::scan::{Age, Scan};
+use super::scan::{Age, Candidates, Scan};
 use super::scratch::{Spool, Xid};
 use super::state::{LOCK_TIMEOUT, MARK, Mark};
 use super::watch::Watch;
@@ -22,7 +22,6 @@ use crate::{Result, quote};
 
 /// Up to this many rows are looked for by a hint. Past that, a scan is about as quick.
 const MOST_HINTED: u64 = 250_000;
-const MOST_FOLLOWED: u64 = 2_000;
 
 /// What a transaction told at the gate.
 pub struct Passage {
@@ -150,7 +149,7 @@ impl Passage {
         (went, came): (u64, u64),
         script: &Script,
     ) -> Result<(Spool, Spool)> {
-        let (mut old, mut new, mut places) = (Spool::default(), Spool::default(), String::new());
+        let (mut old, mut new) = (Spool::default(), Spool::default());
         let columns = table.names();
         let from = (table.name.as_str(), &columns[..]);
         let filters = script
@@ -165,11 +164,12 @@ impl Passage {
         });
         let hints = quote::join(hints, " UNION ");
         if (1..=MOST_HINTED).contains(&went) && !hints.is_empty() {
-            let query = format!("SELECT array_agg(ctid)::text FROM ({hints} LIMIT {MOST_HINTED}) hinted");
+            let query = format!("{hints} LIMIT {MOST_HINTED}");
             let found = reason(scan.guarded(|| {
-                places = scan.old.query(&query, &[])?.pop().unwrap_or_default().text(0).to_owned();
-                scan.fetch(Age::Old, from, &places, &mut old)?;
-                if came > 0 && went <= MOST_FOLLOWED && !places.is_empty() {
+                let found = Candidates::of(scan.old, &query)?;
+                scan.gather(Age::Old, from, &found, &mut old)?;
+                let places = found.places;
+                if came > 0 && !places.is_empty() {
                     // currtid2 follows a row's chain of versions to its end.
                     let follow =
                         "SELECT array_agg(DISTINCT currtid2($1, place))::text FROM unnest($2::tid[]) place";

@@ -14,6 +14,9 @@ use crate::{Error, Result, quote};
 /// Pages searched in one statement. This bounds the list of candidates.
 const STRIDE: u64 = 2048;
 
+/// Up to this many candidates are looked up one by one.
+const MOST_LISTED: u64 = 2_000;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Age {
     Old,
@@ -27,6 +30,31 @@ pub struct Scan<'a> {
     pub marks: (&'a Mark, &'a Mark),
     pub scratch: &'a Scratch,
     pub deadline: Instant,
+}
+
+/// The row versions that a query of ctids finds.
+pub struct Candidates<'a> {
+    query: &'a str,
+    count: u64,
+    /// A condition for all that lies from the first of them to the last.
+    range: String,
+    /// An array, or empty if they are none or too many.
+    pub places: String,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn of(connection: &Connection, query: &'a str) -> Result<Self> {
+        connection.run("SET LOCAL enable_seqscan = off")?;
+        // A hint holds a user's text, so this goes as one statement.
+        let summary = format!(
+            "SELECT count(*)::text, min(ctid)::text, max(ctid)::text, \
+             CASE WHEN count(*) <= {MOST_LISTED} THEN array_agg(ctid)::text END FROM ({query}) found"
+        );
+        let row = connection.query(&summary, &[])?.pop().unwrap_or_default();
+        let range =
+            format!("ctid >= {} AND ctid <= {}", quote::literal(row.text(1)), quote::literal(row.text(2)));
+        Ok(Self { query, count: row.number(0)?, range, places: row.text(3).to_owned() })
+    }
 }
 
 pub fn time_left(deadline: Instant) -> Result<Duration> {
@@ -87,11 +115,21 @@ impl Scan<'_> {
     /// The versions that went and those that came, with these columns of each.
     pub fn both(&self, table: &str, old: &[String], new: &[String]) -> Result<(Spool, Spool)> {
         self.guarded(|| {
-            let pages = self.pages(table)?;
-            Ok((
-                self.search(Age::Old, (table, old), 0, pages)?,
-                self.search(Age::New, (table, new), 0, pages)?,
-            ))
+            let mut spools = (Spool::default(), Spool::default());
+            for page in (0..self.pages(table)?).step_by(STRIDE as usize) {
+                time_left(self.deadline)?;
+                let [went, came] = [Age::Old, Age::New].map(|age| self.stride(age, table, page));
+                let (earlier, later) = (self.old, self.new);
+                // Each snapshot has its own server process, so the two searches can run side by side.
+                let found = std::thread::scope(|scope| {
+                    let first = scope.spawn(|| Candidates::of(earlier, &went));
+                    (Candidates::of(later, &came), first.join())
+                });
+                let stopped = |_| Error::Unexpected("the search for changed rows stopped".into());
+                self.gather(Age::Old, (table, old), &found.1.map_err(stopped)??, &mut spools.0)?;
+                self.gather(Age::New, (table, new), &found.0?, &mut spools.1)?;
+            }
+            Ok(spools)
         })
     }
 
@@ -100,16 +138,47 @@ impl Scan<'_> {
         let mut spool = Spool::default();
         for page in (first..end).step_by(STRIDE as usize) {
             time_left(self.deadline)?;
-            let places = self.sides(age).0.row(&format!(
-                "SET LOCAL enable_seqscan = off; SELECT array_agg(ctid) FROM ONLY {} \
-                 WHERE ctid >= '({page},0)' AND ctid < '({},0)' AND {}",
-                from.0,
-                page + STRIDE,
-                self.is_candidate(age)
-            ))?;
-            self.fetch(age, from, places.text(0), &mut spool)?;
+            let query = self.stride(age, from.0, page);
+            self.gather(age, from, &Candidates::of(self.sides(age).0, &query)?, &mut spool)?;
         }
         Ok(spool)
+    }
+
+    fn stride(&self, age: Age, table: &str, page: u64) -> String {
+        format!(
+            "SELECT ctid FROM ONLY {table} WHERE ctid >= '({page},0)' AND ctid < '({},0)' AND {}",
+            page + STRIDE,
+            self.is_candidate(age)
+        )
+    }
+
+    /// Adds the candidates that the other snapshot does not see, and perhaps such versions between them.
+    pub fn gather(
+        &self,
+        age: Age,
+        from: (&str, &[String]),
+        found: &Candidates,
+        spool: &mut Spool,
+    ) -> Result<()> {
+        if found.count <= MOST_LISTED {
+            return self.fetch(age, from, &found.places, spool);
+        }
+        // Where most of a stretch has changed, it is shorter to list what has not.
+        let (own, other) = self.sides(age);
+        let stayed = other.row(&format!(
+            "SET LOCAL enable_seqscan = off; \
+             SELECT count(*), CASE WHEN count(*) <= {most} THEN coalesce(array_agg(ctid), '{{}}') END \
+             FROM (SELECT ctid FROM ONLY {} WHERE {} LIMIT {most} + 1) stayed",
+            from.0,
+            found.range,
+            most = found.count / 2,
+        ))?;
+        if stayed.text(1).is_empty() {
+            let places =
+                own.query(&format!("SELECT array_agg(ctid)::text FROM ({}) found", found.query), &[])?;
+            return self.fetch(age, from, places.first().map_or("", |row| row.text(0)), spool);
+        }
+        self.download(age, from, &found.range, stayed.text(1), spool)
     }
 
     /// Adds the versions at `places`, an array of ctids, that the other snapshot does not see.
@@ -117,13 +186,25 @@ impl Scan<'_> {
         if places.is_empty() {
             return Ok(());
         }
-        let (own, other) = self.sides(age);
-        let at = format!("WHERE ctid = ANY ({}::tid[])", quote::literal(places));
-        let shared =
-            other.row(&format!("SELECT coalesce(array_agg(ctid), '{{}}') FROM ONLY {} {at}", from.0))?;
+        let other = self.sides(age).1;
+        let at = format!("ctid = ANY ({}::tid[])", quote::literal(places));
+        let shared = other
+            .row(&format!("SELECT coalesce(array_agg(ctid), '{{}}') FROM ONLY {} WHERE {at}", from.0))?;
         if shared.text(0).len() == places.len() {
             return Ok(());
         }
+        self.download(age, from, &at, shared.text(0), spool)
+    }
+
+    /// Adds the versions that meet `condition`, but for those at `shared`.
+    fn download(
+        &self,
+        age: Age,
+        from: (&str, &[String]),
+        condition: &str,
+        shared: &str,
+        spool: &mut Spool,
+    ) -> Result<()> {
         // An xmax from outside the window stands for a group of lockers, of which one is the writer.
         let deleter = format!(
             "CASE WHEN {} AND age(xmax) > (SELECT age('{}'::xid)) THEN xmax ELSE \
@@ -133,8 +214,8 @@ impl Scan<'_> {
         );
         let rows = select(if age == Age::Old { &deleter } else { "xmin" }, from);
         self.scratch.download(
-            own,
-            &format!("({rows} {at} AND ctid <> ALL ({}::tid[]))", quote::literal(shared.text(0))),
+            self.sides(age).0,
+            &format!("({rows} WHERE {condition} AND ctid <> ALL ({}::tid[]))", quote::literal(shared)),
             spool,
         )
     }

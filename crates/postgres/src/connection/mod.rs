@@ -3,10 +3,10 @@
 mod login;
 mod tls;
 
-use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::pin::Pin;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
@@ -39,7 +39,20 @@ pub struct Connection {
     runtime: Option<Runtime>,
     settings: String,
     /// How long the server may stay silent before the connection counts as lost.
-    pub patience: Cell<Duration>,
+    pub patience: Patience,
+}
+
+/// Atomic, so that two connections can be asked at once from two threads.
+pub struct Patience(AtomicU64);
+
+impl Patience {
+    pub fn get(&self) -> Duration {
+        Duration::from_millis(self.0.load(Relaxed))
+    }
+
+    pub fn set(&self, patience: Duration) {
+        self.0.store(millis(patience) as u64, Relaxed);
+    }
 }
 
 /// One row of a result, as text.
@@ -79,7 +92,12 @@ impl Connection {
         if let Some(schema) = &address.schema {
             settings += &format!("; SET LOCAL search_path = {}, public", quote::identifier(schema));
         }
-        let connection = Self { client, runtime: Some(runtime), settings, patience: Cell::new(PATIENCE) };
+        let connection = Self {
+            client,
+            runtime: Some(runtime),
+            settings,
+            patience: Patience((millis(PATIENCE) as u64).into()),
+        };
         let version: u32 = connection.row("SHOW server_version_num")?.number(0)?;
         if version < 150_000 {
             let cause = format!("it runs Postgres {}, and Backstep needs 15 or later", version / 10_000);
@@ -134,7 +152,8 @@ impl Connection {
              SET LOCAL idle_in_transaction_session_timeout = {}",
             millis(patience)
         ))?;
-        let usual = self.patience.replace(patience);
+        let usual = self.patience.get();
+        self.patience.set(patience);
         let result = read();
         if !matches!(result, Err(Error::Lost(_))) {
             self.run("ROLLBACK TO peek; RELEASE peek")?;

@@ -110,19 +110,53 @@ pub fn apply<E: Into<Box<dyn std::error::Error + Send + Sync>>>(
         Err(error) if error.is_missing_database() => database::create(address, content, request, error)?,
         other => other?,
     };
-    let (plan, steps) = run(&connection, content, request, true)?;
-    let change = Change { database: address.identity(), doubt: None, steps };
-    let ready = if request.on_conflict == OnConflict::Stop && !plan.conflicts.is_empty() {
-        Err(Error::Conflicts(plan.conflicts.clone()))
-    } else if plan.summary.is_empty() {
-        Ok(())
-    } else {
-        content.commit()?;
-        let transaction = Transaction(connection.row("SELECT pg_current_xact_id()")?.number(0)?);
-        journal(&change, transaction).map_err(|cause| Error::Journal(cause.into()))
-    };
-    connection.run(if ready.is_ok() && !plan.summary.is_empty() { "COMMIT" } else { "ROLLBACK" })?;
-    ready.map(|()| Applied { plan, change })
+    Prepared::new(connection, address, content, request)?.commit(content, journal)
+}
+
+/// Does all of [`apply`] but the commit, so that the plan can be looked at without doing the work twice.
+/// `None` for a database that would have to be created first.
+pub fn prepare(address: &Address, content: &Content, request: Request) -> Result<Option<Prepared>> {
+    check(address, request)?;
+    match Connection::open(address) {
+        Err(error) if error.is_missing_database() => Ok(None),
+        other => Prepared::new(other?, address, content, request).map(Some),
+    }
+}
+
+/// An undo whose transaction is open, with its locks. Dropping it rolls it back.
+pub struct Prepared {
+    connection: Connection,
+    on_conflict: OnConflict,
+    pub plan: Plan,
+    change: Change,
+}
+
+impl Prepared {
+    fn new(connection: Connection, address: &Address, content: &Content, request: Request) -> Result<Self> {
+        let (plan, steps) = run(&connection, content, request, true)?;
+        let change = Change { database: address.identity(), doubt: None, steps };
+        Ok(Self { connection, on_conflict: request.on_conflict, plan, change })
+    }
+
+    /// See [`apply`].
+    pub fn commit<E: Into<Box<dyn std::error::Error + Send + Sync>>>(
+        self,
+        content: &Content,
+        journal: impl FnOnce(&Change, Transaction) -> Result<(), E>,
+    ) -> Result<Applied> {
+        let Self { connection, on_conflict, plan, change } = self;
+        let ready = if on_conflict == OnConflict::Stop && !plan.conflicts.is_empty() {
+            Err(Error::Conflicts(plan.conflicts.clone()))
+        } else if plan.summary.is_empty() {
+            Ok(())
+        } else {
+            content.commit()?;
+            let transaction = Transaction(connection.row("SELECT pg_current_xact_id()")?.number(0)?);
+            journal(&change, transaction).map_err(|cause| Error::Journal(cause.into()))
+        };
+        connection.run(if ready.is_ok() && !plan.summary.is_empty() { "COMMIT" } else { "ROLLBACK" })?;
+        ready.map(|()| Applied { plan, change })
+    }
 }
 
 pub fn outcome(address: &Address, transaction: Transaction) -> Result<Outcome> {
