@@ -147,4 +147,15 @@ withPostgres((start) => {
     box.sh('rm -r ~/.backstep')
     await until(() => others() === '0')
   })
+
+  test('a change that is made again after its undo is undone again', async (t) => {
+    const { box, sql, roundTrip } = await start(t)
+    await roundTrip(() => box.turn([psql('DELETE FROM orders')]))
+    await roundTrip(() => box.turn([psql('DELETE FROM orders')]))
+    for (const _ of [1, 2]) box.turn([psql("INSERT INTO events VALUES ('twice')")])
+    for (const left of ['3', '2']) {
+      expect(box, 0, ['undo', '--yes'])
+      assert.equal(sql('SELECT count(*) FROM events'), left)
+    }
+  })
 })

@@ -4,12 +4,21 @@ use backstep_intent::secrets::redact;
 use backstep_model::database::DatabaseChange;
 use backstep_model::{Coverage, Doubt, Gap, Id, What};
 use backstep_postgres::{Captured, Change, Counts};
+use serde::Serialize;
 
 use super::{Connection, address};
 use crate::report::count;
 use crate::{Engine, Result};
 
 const MAX_LINES: usize = 200;
+
+/// An undo names what it took back by the record's hash, so two equal changes must not share one.
+#[derive(Serialize)]
+struct Record<'a> {
+    id: Id,
+    #[serde(flatten)]
+    change: &'a Change,
+}
 
 impl Engine {
     /// `is_last`: nothing more is being watched for the action.
@@ -72,7 +81,7 @@ impl Engine {
             // Whatever else it holds, it is a change.
             objects: total(change.objects()).max(u64::from(change.rows().is_empty())),
             summary,
-            record: self.keep(change)?,
+            record: self.keep(&Record { id: self.store.journal.fresh_id()?, change })?,
             reverses: Vec::new(),
             is_whole: false,
         })
