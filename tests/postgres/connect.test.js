@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import { test } from 'node:test'
 import { psql, withPostgres } from '../support/postgres.js'
-import { expect, json, notices } from '../support/project.js'
+import { beginCall, expect, json, notices } from '../support/project.js'
 
 withPostgres((start) => {
   test('a database in .env is offered, and its password is kept in connections.json alone', async (t) => {
@@ -87,5 +87,28 @@ withPostgres((start) => {
       assert.ok(isWatched(command), command)
     for (const command of ['node build.js', 'npm install']) assert.ok(!isWatched(command), command)
     assert.ok(isWatched('node build.js', { BACKSTEP_WATCH_REMOTE_DATABASES: '1' }))
+  })
+
+  test('a database that a project and a repository inside it both connect is watched once', async (t) => {
+    const { box, url, dump } = await start(t)
+    const [before, inside] = [dump(), { cwd: 'inner' }]
+    box.sh('git init -q inner')
+    expect(box, 0, ['connect', 'postgres', url.replace('127.0.0.1', 'localhost')], inside)
+    box.turn([psql('DELETE FROM events')], inside)
+    expect(box, 0, ['undo', '--yes'], inside)
+    assert.deepEqual(dump(), before)
+  })
+
+  test('two calls that reach one database under two names know of each other', async (t) => {
+    const { box, url, sql } = await start(t)
+    const other = { cwd: '../other', session: 'other' }
+    box.sh('mkdir ../other')
+    expect(box, 0, ['connect', 'postgres', url.replace('127.0.0.1', 'localhost')], other)
+    const end = beginCall(box, './build', other)
+    box.turn([psql('DELETE FROM events')])
+    end()
+    expect(box, 0, ['undo', '--yes'])
+    assert.match(expect(box, 4, ['undo', '--yes'], other), /another session/)
+    assert.equal(sql('SELECT count(*) FROM events'), '2')
   })
 })

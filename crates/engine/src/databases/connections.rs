@@ -1,5 +1,6 @@
 //! `connections.json`: the one place that holds connection strings.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -133,7 +134,15 @@ impl Engine {
     pub(crate) fn connections_of(&self, project: &Path) -> Result<Vec<Connection>> {
         let mut all = self.connections()?.postgres;
         all.retain(|connection| connection.project.as_ref().is_some_and(|own| project.starts_with(own)));
-        Ok(all)
+        // Watched twice, a change would be taken back twice. The nearest project's login stands.
+        all.sort_by_key(|connection| Reverse(connection.project.as_ref().map(|own| own.as_os_str().len())));
+        let mut distinct: Vec<Connection> = Vec::new();
+        for connection in all {
+            if !distinct.iter().any(|known| known.is_same_database(&connection)) {
+                distinct.push(connection);
+            }
+        }
+        Ok(distinct)
     }
 
     /// The login for an undo. Another user's login to the same database will do, but not another tenant's.

@@ -20,6 +20,27 @@ pub use self::found::Found;
 pub(crate) use self::record::in_words;
 pub(crate) use self::watch::{DatabaseWatch, LOST};
 
-pub(crate) fn address(database: &Identity) -> RawPath {
-    PathBuf::from(format!("postgres:{database}")).into()
+/// One for each database, however it is reached. Behind a shared pooler, only `user` tells two apart.
+pub(crate) fn address(database: &Identity, user: &str) -> RawPath {
+    let place = match user.rsplit_once('.') {
+        _ if database.is_local() => Identity { host: "localhost".into(), ..database.clone() }.to_string(),
+        Some((_, tenant)) => format!("{tenant}@{database}"),
+        None => database.to_string(),
+    };
+    PathBuf::from(format!("postgres:{place}")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_stands_for_one_database() {
+        let at = |host: &str, user| {
+            address(&Identity { host: host.into(), port: 5432, database: "shop".into() }, user)
+        };
+        assert_eq!(at("127.0.0.1", "app"), at("/tmp", "ada.lovelace"));
+        assert_eq!(at("pooler.invalid", "app.staging"), at("pooler.invalid", "admin.staging"));
+        assert_ne!(at("pooler.invalid", "app.staging"), at("pooler.invalid", "app.production"));
+    }
 }

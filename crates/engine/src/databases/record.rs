@@ -31,7 +31,8 @@ impl Engine {
     ) -> Result<()> {
         let (mut effects, mut gaps) = (Vec::new(), Vec::new());
         for (connection, captured) in seen {
-            let place = connection.address(&self.env.home).ok().map(|found| address(&found.identity()));
+            let place =
+                connection.address(&self.env.home).ok().map(|found| address(&found.identity(), found.user()));
             gaps.extend(captured.gaps.into_iter().map(|gap| Gap {
                 path: place.clone(),
                 reason: redact(&gap.reason).into(),
@@ -75,7 +76,7 @@ impl Engine {
             summary.push(format!("and {more} more"));
         }
         Ok(DatabaseChange {
-            address: address(&change.database),
+            address: address(&change.database, connection.rsplit_once('@').map_or("", |(user, _)| user)),
             connection: connection.to_owned(),
             rows: rows.into_values().map(total).sum(),
             // Whatever else it holds, it is a change.

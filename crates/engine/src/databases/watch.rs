@@ -155,5 +155,8 @@ impl Engine {
 }
 
 fn not_connected(aim: &backstep_postgres::Address) -> Gap {
-    Gap::at(address(&aim.identity()), "is not connected, so what this does there cannot be undone")
+    Gap::at(
+        address(&aim.identity(), aim.user()),
+        "is not connected, so what this does there cannot be undone",
+    )
 }

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use backstep_model::{Gap, Id};
-use backstep_postgres::{Call, Captured, Watcher, Window};
+use backstep_postgres::{Address, Call, Captured, Watcher, Window};
 use parking_lot::Mutex;
 
 use super::{Limits, Watched};
+use crate::databases::Connection;
 use crate::{Engine, Environment, Result};
 
 pub struct Windows {
     env: Environment,
     /// By the connection's name.
-    watchers: Mutex<HashMap<String, Arc<Watcher>>>,
+    watchers: Mutex<HashMap<String, (Address, Arc<Watcher>)>>,
     open: Mutex<HashMap<Id, Open>>,
 }
 
@@ -80,19 +81,25 @@ impl Windows {
         over.iter().for_each(|action| drop(self.finish(action, false)));
     }
 
+    fn watcher(&self, connection: &Connection) -> Result<Arc<Watcher>> {
+        let (address, mut watchers) = (connection.address(&self.env.home)?, self.watchers.lock());
+        if let Some((_, watcher)) = watchers.get(&connection.name) {
+            watcher.renew(address);
+            return Ok(watcher.clone());
+        }
+        let scratch = self.env.store.join("scratch");
+        backstep_store::private::create_dir(&scratch)?;
+        let watcher = Arc::new(match watchers.values().find(|(known, _)| known.is_same_database(&address)) {
+            Some((_, other)) => other.beside(address.clone()),
+            None => Watcher::new(address.clone(), scratch),
+        });
+        watchers.insert(connection.name.clone(), (address, watcher.clone()));
+        Ok(watcher)
+    }
+
     fn window(&self, watched: &Watched, limits: Limits) -> Result<Window> {
         let Watched { connection, sql, gate, may_drop, is_database_work } = watched.clone();
-        let (address, scratch) = (connection.address(&self.env.home)?, self.env.store.join("scratch"));
-        let mut watchers = self.watchers.lock();
-        if !watchers.contains_key(&connection.name) {
-            backstep_store::private::create_dir(&scratch)?;
-        }
-        let watcher = watchers
-            .entry(connection.name)
-            .or_insert_with(|| Watcher::new(address.clone(), scratch).into())
-            .clone();
-        drop(watchers);
-        watcher.renew(address);
+        let watcher = self.watcher(&connection)?;
         let seconds = Duration::from_secs_f64;
         let limits = backstep_postgres::Limits {
             bytes: limits.bytes,

@@ -11,6 +11,7 @@ mod pool;
 mod record;
 mod scan;
 mod scratch;
+mod seats;
 mod sentry;
 mod state;
 mod tripwire;
@@ -68,7 +69,7 @@ pub struct Captured {
     pub gaps: Vec<Gap>,
 }
 
-/// One for each database. It keeps connections and the catalog model between calls.
+/// One for each login. It keeps connections and the catalog model between calls.
 pub struct Watcher {
     pool: Arc<Pool>,
 }
@@ -76,7 +77,12 @@ pub struct Watcher {
 impl Watcher {
     /// Connects only when needed. Rows wait in unnamed files in `scratch`, which should be on a disk.
     pub fn new(address: Address, scratch: PathBuf) -> Self {
-        Self { pool: Pool::new(address, scratch) }
+        Self { pool: Pool::new(address, scratch, Default::default()) }
+    }
+
+    /// For another login to the same database, or another name of it. Their calls know of each other.
+    pub fn beside(&self, address: Address) -> Self {
+        Self { pool: Pool::new(address, self.pool.scratch.clone(), self.pool.seats.clone()) }
     }
 
     /// Starts watching. It never fails: what goes wrong becomes a gap when the window is finished.

@@ -1,10 +1,11 @@
-//! What the windows of one database share: idle connections, the last state read, and who is open.
+//! What the windows of one login share: idle connections, and the last state read.
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use super::seats::{Claim, Place, Seats};
 use super::state::State;
 use crate::connection::Connection;
 use crate::{Address, Identity, Result};
@@ -18,6 +19,7 @@ const LONGEST_IDLE: Duration = Duration::from_secs(120);
 
 pub struct Pool {
     pub scratch: PathBuf,
+    pub seats: Seats,
     salt: RandomState,
     inner: Mutex<Inner>,
 }
@@ -29,26 +31,20 @@ struct Inner {
     state: Option<State>,
     /// How often all connections were told to go.
     releases: u64,
-    /// Windows opened and closed so far: of all calls, and of database work.
-    opened: [u64; 2],
-    closed: [u64; 2],
 }
 
-/// One window's place among the others.
+/// One window's hold on the pool.
 pub struct Seat {
     pub pool: Arc<Pool>,
-    /// Which of the counts its rivals are in.
-    class: usize,
-    closed_before: u64,
+    pub place: Place,
     releases: u64,
 }
 
 impl Pool {
-    pub fn new(address: Address, scratch: PathBuf) -> Arc<Self> {
+    pub fn new(address: Address, scratch: PathBuf, seats: Seats) -> Arc<Self> {
         let (idle, last_use) = (Vec::new(), Instant::now());
-        let inner =
-            Inner { address, idle, last_use, state: None, releases: 0, opened: [0; 2], closed: [0; 2] };
-        let pool = Arc::new(Self { scratch, salt: RandomState::new(), inner: Mutex::new(inner) });
+        let inner = Inner { address, idle, last_use, state: None, releases: 0 };
+        let pool = Arc::new(Self { scratch, seats, salt: RandomState::new(), inner: Mutex::new(inner) });
         let weak = Arc::downgrade(&pool);
         // Without this thread, idle connections merely stay until they are released.
         let _ = std::thread::Builder::new().name("postgres idle".into()).spawn(move || tend(&weak));
@@ -112,27 +108,14 @@ impl Pool {
         (self.salt.hash_one(sql) >> 1) as i64
     }
 
-    pub fn seat(self: &Arc<Self>, is_database_work: bool) -> Seat {
-        let (mut inner, class) = (self.lock(), usize::from(is_database_work));
-        inner.opened[..=class].iter_mut().for_each(|count| *count += 1);
-        Seat { pool: self.clone(), class, closed_before: inner.closed[class], releases: inner.releases }
+    pub fn seat(self: &Arc<Self>, claim: Claim) -> Seat {
+        Seat { pool: self.clone(), place: self.seats.take(claim), releases: self.lock().releases }
     }
 }
 
 impl Seat {
-    /// Whether a call with as good a claim was open at any time since this one began.
-    pub fn has_rival(&self) -> bool {
-        self.pool.lock().opened[self.class] - self.closed_before > 1
-    }
-
     pub fn is_released(&self) -> bool {
         self.pool.lock().releases != self.releases
-    }
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.pool.lock().closed[..=self.class].iter_mut().for_each(|count| *count += 1);
     }
 }
 

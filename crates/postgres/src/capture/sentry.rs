@@ -12,6 +12,7 @@ use super::compare::{Comparison, Observed};
 use super::pool::{Pool, Seat};
 use super::scan::Scan;
 use super::scratch::Scratch;
+use super::seats::Claim;
 use super::state::{Mark, State};
 use super::tripwire::Alarm;
 use super::watch::{HEARTBEAT, Start, Watch};
@@ -52,8 +53,8 @@ impl Sentry {
     pub fn new(pool: &Arc<Pool>, mut call: Call, limits: Limits) -> Self {
         let script = call.sql.as_deref().map(Script::parse);
         call.is_database_work |= script.is_some() || call.may_drop_database;
-        let (seat, scratch) =
-            (pool.seat(call.is_database_work), Scratch::new(pool.scratch.clone(), limits.bytes));
+        let claim = if call.is_database_work { Claim::Work } else { Claim::Bystander };
+        let (seat, scratch) = (pool.seat(claim), Scratch::new(pool.scratch.clone(), limits.bytes));
         Self { seat, scratch, observed: Vec::new(), gaps: Vec::new(), call, script, limits, gate: None }
     }
 
@@ -271,7 +272,7 @@ impl Sentry {
             .map(|new| Company::observe(new, start, self.call.sql.as_deref()))
             .transpose()?
             .unwrap_or_default();
-        let rival = (same.is_some() && self.seat.has_rival()).then_some(Doubt::OtherCall);
+        let rival = (same.is_some() && self.seat.place.has_rival()).then_some(Doubt::OtherCall);
         let doubt = rival.or(company.is_busy.then_some(Doubt::OtherWriters));
         let mut authors = own.map_or_else(|| Authors::new(doubt), Authors::exactly);
         let (script, deadline) = (self.script.as_ref(), after(self.limits.work));
