@@ -16,7 +16,7 @@ pub mod sql;
 mod undo;
 
 pub use address::{Address, Identity};
-pub use capture::{Call, Captured, Limits, Watcher, Window};
+pub use capture::{Call, Caller, Captured, Limits, Watcher, Window};
 pub use change::{Cell, Change, Counts, Description, Doubt, ObjectNews, RowNews, TableNews};
 pub use error::{ConnectFailure, Error, Result};
 pub use undo::{Applied, Conflict, Outcome, Plan, Request, Transaction, apply, outcome, plan};

@@ -9,6 +9,7 @@ use backstep_files::{Priority, Scope};
 use backstep_intent::secrets::redact;
 use backstep_intent::shell::{self, Access, Knowledge, Target};
 use backstep_model::{Claim, Gap, Watch};
+use backstep_postgres::Caller;
 
 use super::disk_world::DiskWorld;
 use super::{Call, Work, consent};
@@ -112,10 +113,15 @@ impl Engine {
             Work::Shell { command, .. } if reading.programs.is_empty() => consent::needed_by_text(command),
             _ => consent::needed(&reading.programs),
         };
+        let caller = match &call.work {
+            Work::Opaque { .. } => Caller::Server,
+            _ if reading.detaches => Caller::Background,
+            _ => Caller::Command,
+        };
         let DatabaseWatch { watched, gaps } = match &call.work {
             Work::Tool(work) => work.databases.clone(),
             Work::Paths(_) => DatabaseWatch::default(),
-            _ => self.databases_for_command(&footprint.summary, &reading, (cwd, project), &world),
+            _ => self.databases_for_command(&footprint.summary, (&reading, caller), (cwd, project), &world),
         };
         footprint.watch.databases = !watched.is_empty();
         footprint.watch.is_database_work = watched.iter().any(|one| one.is_database_work);

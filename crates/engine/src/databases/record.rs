@@ -3,10 +3,11 @@
 use backstep_intent::secrets::redact;
 use backstep_model::database::DatabaseChange;
 use backstep_model::{Coverage, Doubt, Gap, Id, What};
-use backstep_postgres::{Captured, Change, Counts};
+use backstep_postgres::{Caller, Captured, Change, Counts};
 use serde::Serialize;
 
-use super::{Connection, address};
+use super::address;
+use crate::keeper::Watched;
 use crate::report::count;
 use crate::{Engine, Result};
 
@@ -25,12 +26,12 @@ impl Engine {
     pub(crate) fn record_captured(
         &self,
         id: &Id,
-        seen: Vec<(Connection, Captured)>,
+        seen: Vec<(&Watched, Captured)>,
         is_late: bool,
         is_last: bool,
     ) -> Result<()> {
         let (mut effects, mut gaps) = (Vec::new(), Vec::new());
-        for (connection, captured) in seen {
+        for (Watched { connection, caller, .. }, captured) in seen {
             let place =
                 connection.address(&self.env.home).ok().map(|found| address(&found.identity(), found.user()));
             gaps.extend(captured.gaps.into_iter().map(|gap| Gap {
@@ -40,6 +41,7 @@ impl Engine {
             }));
             for change in captured.changes {
                 let doubt = change.doubt.map(|doubt| match doubt {
+                    _ if *caller == Caller::Background => Doubt::BackgroundJob,
                     backstep_postgres::Doubt::OtherWriters => Doubt::OtherWriters,
                     backstep_postgres::Doubt::OtherCall => Doubt::OtherSession,
                 });

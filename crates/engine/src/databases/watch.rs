@@ -6,6 +6,7 @@ use backstep_intent::database::{self, DatabaseWork};
 use backstep_intent::shell::{self, World};
 use backstep_intent::sql;
 use backstep_model::{Action, Gap, Weight};
+use backstep_postgres::Caller;
 
 use super::{Connection, address};
 use crate::keeper::{Request, Watched};
@@ -26,7 +27,7 @@ impl Engine {
     pub(crate) fn databases_for_command(
         &self,
         command: &str,
-        reading: &shell::Footprint,
+        (reading, caller): (&shell::Footprint, Caller),
         (cwd, project): (&Path, &Path),
         world: &dyn World,
     ) -> DatabaseWatch {
@@ -68,6 +69,7 @@ impl Engine {
                     gate: false,
                     may_drop,
                     is_database_work: is_likely,
+                    caller,
                 });
             }
         }

@@ -6,6 +6,7 @@ mod server;
 mod windows;
 
 use backstep_model::Id;
+use backstep_postgres::Caller;
 use serde::{Deserialize, Serialize};
 
 pub use self::server::run;
@@ -21,6 +22,7 @@ pub struct Watched {
     pub gate: bool,
     pub may_drop: bool,
     pub is_database_work: bool,
+    pub caller: Caller,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

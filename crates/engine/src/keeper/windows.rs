@@ -98,7 +98,7 @@ impl Windows {
     }
 
     fn window(&self, watched: &Watched, limits: Limits) -> Result<Window> {
-        let Watched { connection, sql, gate, may_drop, is_database_work } = watched.clone();
+        let Watched { connection, sql, gate, may_drop, is_database_work, caller } = watched.clone();
         let watcher = self.watcher(&connection)?;
         let seconds = Duration::from_secs_f64;
         let limits = backstep_postgres::Limits {
@@ -107,7 +107,7 @@ impl Windows {
             window: seconds(limits.window_seconds),
             work: seconds(limits.work_seconds),
         };
-        Ok(watcher.begin(Call { sql, gate, may_drop_database: may_drop, is_database_work }, limits))
+        Ok(watcher.begin(Call { sql, gate, may_drop_database: may_drop, is_database_work, caller }, limits))
     }
 
     fn record(&self, action: &Id, open: &mut Open, is_late: bool, is_last: bool) -> Result<()> {
@@ -118,10 +118,7 @@ impl Windows {
             gaps: vec![Gap::new("was not watched again after an undo was cut short")],
         };
         let seen = open.watched.iter().map(|one| {
-            (
-                one.connection.clone(),
-                windows.next().map_or_else(unwatched, |window| window.finish(&engine.store.content)),
-            )
+            (one, windows.next().map_or_else(unwatched, |window| window.finish(&engine.store.content)))
         });
         engine.record_captured(action, seen.collect(), is_late, is_last)
     }

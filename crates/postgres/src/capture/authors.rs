@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::compare::Seen;
 use super::scratch::Xid;
 use super::state::Mark;
-use super::watch::{Start, other_clients};
 use crate::catalog::VERSIONED;
 use crate::connection::Connection;
 use crate::sql::{Script, Verb};
@@ -26,45 +25,6 @@ pub struct Authors {
     pub doubt: Doubt,
     /// The schema changed, and perhaps not by this call. Nothing can then be claimed.
     pub is_all_in_doubt: bool,
-}
-
-/// What the other clients did during the window.
-#[derive(Clone, Copy, Default)]
-pub struct Company {
-    /// One that was there before the call has been at work, or cannot be seen.
-    pub is_busy: bool,
-    /// One that came during the call is still there.
-    pub has_newcomer: bool,
-}
-
-impl Company {
-    pub fn observe(connection: &Connection, start: &Start, sql: Option<&str>) -> Result<Self> {
-        let clients = connection.peek(Duration::from_secs(10), || connection.query(
-            &format!(
-                "SELECT pid::text, (state IS NULL OR state = 'active' OR state_change >= $1::timestamptz)::text, query {}",
-                other_clients()
-            ),
-            &[&start.time]))?;
-        let (mut company, mut stayed, mut is_caller_found) = (Self::default(), 0, false);
-        for client in clients {
-            if !start.clients.contains(&client.number(0)?) {
-                company.has_newcomer = true;
-                continue;
-            }
-            stayed += 1;
-            // A server's pooled connection is known by what it ran last, which Postgres may have cut short.
-            let last = client.text(2).trim().trim_end_matches(';');
-            let is_caller = client.is(1)
-                && !is_caller_found
-                && last.len() > "ROLLBACK".len()
-                && sql
-                    .is_some_and(|sql| sql.contains(last) || last.contains(sql.trim().trim_end_matches(';')));
-            is_caller_found |= is_caller;
-            company.is_busy |= client.is(1) && !is_caller;
-        }
-        company.is_busy |= stayed < start.clients.len();
-        Ok(company)
-    }
 }
 
 impl Authors {

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use backstep_model::{Gap, Weight};
 
-use super::authors::{Authors, Company};
+use super::authors::Authors;
+use super::company::Company;
 use super::scan::{self, Scan};
 use super::scratch::{Scratch, Spool};
 use super::state::State;

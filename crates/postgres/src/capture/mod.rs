@@ -2,9 +2,10 @@
 //!
 //! `watch` holds a snapshot from before the call. While the call runs, `tripwire` copies any table
 //! that it is about to destroy, and `gate` learns its transaction. Then `compare` finds what
-//! changed, `authors` decides whose doing it was, and `record` puts it in the store.
+//! changed, `company` who else was there, `authors` whose doing it was, and `record` puts it in the store.
 
 mod authors;
+mod company;
 mod compare;
 mod gate;
 mod pool;
@@ -23,12 +24,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backstep_model::Gap;
+use serde::{Deserialize, Serialize};
 
 use self::pool::Pool;
 pub use self::window::Window;
 use crate::{Address, Change, Result};
 
-/// What is known about a call before it runs. The default is a shell command that could be anything.
+/// What is known about a call before it runs. The default could be anything.
 #[derive(Clone, Debug, Default)]
 pub struct Call {
     /// All the SQL that it sends, if that is known.
@@ -41,6 +43,20 @@ pub struct Call {
     /// It looks like database work, so it claims what changes over a simultaneous call that does
     /// not. Giving `sql` implies this.
     pub is_database_work: bool,
+    pub caller: Caller,
+}
+
+/// What sends a call's SQL.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Caller {
+    /// A process that outlives the call, and may keep its connections.
+    #[default]
+    Server,
+    /// A command whose connections end with it.
+    Command,
+    /// A command that leaves a job running.
+    Background,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -67,7 +67,7 @@ impl Pool {
         let mut inner = self.lock();
         let (idle, address) = (inner.idle.pop(), inner.address.clone());
         drop(inner);
-        idle.map_or_else(|| Connection::open(&address), Ok)
+        idle.map_or_else(|| Connection::open(&address).inspect(|_| self.seats.count_login()), Ok)
     }
 
     /// For a connection with no transaction open.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 #[derive(Clone, Copy)]
 pub enum Claim {
     Bystander,
+    BackgroundWork,
     Work,
 }
 
@@ -14,9 +15,10 @@ const CLAIMS: usize = Claim::Work as usize + 1;
 #[derive(Clone, Default)]
 pub struct Seats(Arc<Mutex<Counts>>);
 
-/// Windows opened and closed so far, with at least each claim.
 #[derive(Default)]
 struct Counts {
+    logins: u64,
+    /// Windows opened and closed so far, with at least each claim.
     opened: [u64; CLAIMS],
     closed: [u64; CLAIMS],
 }
@@ -31,6 +33,15 @@ pub struct Place {
 impl Seats {
     fn lock(&self) -> MutexGuard<'_, Counts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How many connections have been opened for windows.
+    pub fn logins(&self) -> u64 {
+        self.lock().logins
+    }
+
+    pub fn count_login(&self) {
+        self.lock().logins += 1;
     }
 
     pub fn take(&self, claim: Claim) -> Place {

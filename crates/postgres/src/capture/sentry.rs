@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use backstep_model::{Gap, Weight};
 
-use super::authors::{self, Authors, Company};
+use super::authors::{self, Authors};
+use super::company::Census;
 use super::compare::{Comparison, Observed};
 use super::pool::{Pool, Seat};
 use super::scan::Scan;
@@ -16,7 +17,7 @@ use super::seats::Claim;
 use super::state::{Mark, State};
 use super::tripwire::Alarm;
 use super::watch::{HEARTBEAT, Start, Watch};
-use super::{Call, Limits, gate};
+use super::{Call, Caller, Limits, gate};
 use crate::catalog::{Table, sequences};
 use crate::connection::Connection;
 use crate::sql::{Script, Verb};
@@ -43,6 +44,8 @@ pub struct Sentry {
     limits: Limits,
     /// The lock that closes the commit gate, while it is held.
     gate: Option<i64>,
+    /// The last stretch is being compared.
+    is_over: bool,
 }
 
 fn after(duration: Duration) -> Instant {
@@ -53,9 +56,23 @@ impl Sentry {
     pub fn new(pool: &Arc<Pool>, mut call: Call, limits: Limits) -> Self {
         let script = call.sql.as_deref().map(Script::parse);
         call.is_database_work |= script.is_some() || call.may_drop_database;
-        let claim = if call.is_database_work { Claim::Work } else { Claim::Bystander };
+        let claim = match call.caller {
+            _ if !call.is_database_work => Claim::Bystander,
+            Caller::Background if script.is_none() => Claim::BackgroundWork,
+            _ => Claim::Work,
+        };
         let (seat, scratch) = (pool.seat(claim), Scratch::new(pool.scratch.clone(), limits.bytes));
-        Self { seat, scratch, observed: Vec::new(), gaps: Vec::new(), call, script, limits, gate: None }
+        Self {
+            seat,
+            scratch,
+            observed: Vec::new(),
+            gaps: Vec::new(),
+            call,
+            script,
+            limits,
+            gate: None,
+            is_over: false,
+        }
     }
 
     pub fn take_post(&mut self) -> Result<Post> {
@@ -222,6 +239,7 @@ impl Sentry {
     }
 
     fn come_back(&mut self, start: &Start) -> Result<()> {
+        self.is_over = true;
         self.seat.pool.close_idle();
         let connection = match self.seat.pool.take() {
             Ok(connection) => connection,
@@ -241,6 +259,7 @@ impl Sentry {
     }
 
     fn close(&mut self, watch: Watch) -> Result<()> {
+        self.is_over = true;
         let mark = Mark::take(&watch.scout)?;
         if mark != watch.start.state.mark {
             watch.holder.run("ROLLBACK")?;
@@ -269,12 +288,18 @@ impl Sentry {
         // In a database made anew, all that happened is the call's doing.
         let same = new.filter(|_| start.state.catalog.instance == end.catalog.instance);
         let company = same
-            .map(|new| Company::observe(new, start, self.call.sql.as_deref()))
+            .map(|connection| {
+                Census { connection, pool: &self.seat.pool, start, call: &self.call, is_over: self.is_over }
+                    .take()
+            })
             .transpose()?
             .unwrap_or_default();
         let rival = (same.is_some() && self.seat.place.has_rival()).then_some(Doubt::OtherCall);
         let doubt = rival.or(company.is_busy.then_some(Doubt::OtherWriters));
         let mut authors = own.map_or_else(|| Authors::new(doubt), Authors::exactly);
+        // With no snapshot, a deleted row names no transaction. If nothing was dropped, it may be anyone's.
+        authors.is_all_in_doubt =
+            old.is_none() && doubt.is_some() && start.state.fingerprint == end.fingerprint;
         let (script, deadline) = (self.script.as_ref(), after(self.limits.work));
         let mut comparison = Comparison {
             start,

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_postgres::error::SqlState;
 
 use super::Limits;
+use super::company::SESSIONS;
 use super::pool::Pool;
 use super::scratch::Spool;
 use super::state::{self, LOCK_TIMEOUT, MARK, Mark, State};
@@ -43,6 +44,10 @@ pub struct Start {
     pub time: String,
     /// The other clients that were connected.
     pub clients: BTreeSet<i32>,
+    pub began: Option<Instant>,
+    /// How many clients had ever logged in, and how many connections Backstep had opened.
+    pub sessions: u64,
+    pub own_sessions: u64,
     /// How many rows each table's statistics said had been written. Empty if they are off.
     pub writes: BTreeMap<u32, u64>,
     pub copies: BTreeMap<u32, Result<Copy, String>>,
@@ -152,7 +157,7 @@ impl Watch {
         self.locked = lockable().map(|(_, facts)| facts.oid).collect();
         let lock = lock(lockable().map(|(object, _)| object.qualified()));
         let facts = glance(&format!(
-            "SELECT {MARK}, pg_backend_pid(), now(), (SELECT string_agg(pid::text, ',') {}), {}",
+            "SELECT {MARK}, pg_backend_pid(), now(), (SELECT string_agg(pid::text, ',') {}), {}, {SESSIONS}",
             other_clients(),
             writes_of(&tables.iter().map(|(_, facts)| facts.oid).collect())
         ));
@@ -171,7 +176,16 @@ impl Watch {
         }
         self.pids = [row.number(3)?, holder.number(0)?];
         let (time, clients) = (row.text(4).to_owned(), row.numbers(5));
-        self.start = Start { state, time, clients, writes: writes(&row, 6), ..Start::default() };
+        self.start = Start {
+            state,
+            time,
+            clients,
+            writes: writes(&row, 6),
+            began: Some(Instant::now()),
+            sessions: row.number(7)?,
+            own_sessions: pool.seats.logins(),
+            ..Start::default()
+        };
         Ok(true)
     }
 
