@@ -3,26 +3,37 @@
 use backstep_intent::secrets::redact;
 use backstep_model::database::DatabaseChange;
 use backstep_model::{Coverage, Doubt, Gap, Id, What};
-use backstep_postgres::{Captured, Change, Counts};
+use backstep_postgres::{Caller, Captured, Change, Counts};
+use serde::Serialize;
 
-use super::{Connection, address};
+use super::address;
+use crate::keeper::Watched;
 use crate::report::count;
 use crate::{Engine, Result};
 
 const MAX_LINES: usize = 200;
+
+/// An undo names what it took back by the record's hash, so two equal changes must not share one.
+#[derive(Serialize)]
+struct Record<'a> {
+    id: Id,
+    #[serde(flatten)]
+    change: &'a Change,
+}
 
 impl Engine {
     /// `is_last`: nothing more is being watched for the action.
     pub(crate) fn record_captured(
         &self,
         id: &Id,
-        seen: Vec<(Connection, Captured)>,
+        seen: Vec<(&Watched, Captured)>,
         is_late: bool,
         is_last: bool,
     ) -> Result<()> {
         let (mut effects, mut gaps) = (Vec::new(), Vec::new());
-        for (connection, captured) in seen {
-            let place = connection.address(&self.env.home).ok().map(|found| address(&found.identity()));
+        for (Watched { connection, caller, .. }, captured) in seen {
+            let place =
+                connection.address(&self.env.home).ok().map(|found| address(&found.identity(), found.user()));
             gaps.extend(captured.gaps.into_iter().map(|gap| Gap {
                 path: place.clone(),
                 reason: redact(&gap.reason).into(),
@@ -30,6 +41,7 @@ impl Engine {
             }));
             for change in captured.changes {
                 let doubt = change.doubt.map(|doubt| match doubt {
+                    _ if *caller == Caller::Background => Doubt::BackgroundJob,
                     backstep_postgres::Doubt::OtherWriters => Doubt::OtherWriters,
                     backstep_postgres::Doubt::OtherCall => Doubt::OtherSession,
                 });
@@ -66,13 +78,13 @@ impl Engine {
             summary.push(format!("and {more} more"));
         }
         Ok(DatabaseChange {
-            address: address(&change.database),
+            address: address(&change.database, connection.rsplit_once('@').map_or("", |(user, _)| user)),
             connection: connection.to_owned(),
             rows: rows.into_values().map(total).sum(),
             // Whatever else it holds, it is a change.
             objects: total(change.objects()).max(u64::from(change.rows().is_empty())),
             summary,
-            record: self.keep(change)?,
+            record: self.keep(&Record { id: self.store.journal.fresh_id()?, change })?,
             reverses: Vec::new(),
             is_whole: false,
         })
