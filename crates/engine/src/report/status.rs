@@ -1,0 +1,47 @@
+//! The output of `status`.
+
+use serde::Serialize;
+
+use super::ActionReport;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StatusReport {
+    pub version: &'static str,
+    pub store: String,
+    pub format: i64,
+    pub store_bytes: u64,
+    pub free_bytes: u64,
+    pub paused: bool,
+    pub project: String,
+    pub sessions: i64,
+    pub runs: i64,
+    pub actions: i64,
+    pub limits: Limits,
+    pub connections: Vec<ConnectionReport>,
+    /// The project's recent actions whose coverage is not full.
+    pub gaps: Vec<ActionReport>,
+    /// An undo that was cut short.
+    pub unfinished: Option<String>,
+    /// Undos that wait for their server.
+    pub waiting: Vec<String>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ConnectionReport {
+    pub kind: &'static str,
+    pub name: String,
+    /// `None` for one from `wrap --pg`.
+    pub project: Option<String>,
+    /// When it is watched, in words.
+    pub watched: &'static str,
+    /// What cannot be watched there. Known only on connecting.
+    pub gaps: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Limits {
+    pub hook_seconds: f64,
+    pub destructive_seconds: f64,
+    pub min_free_bytes: u64,
+}
