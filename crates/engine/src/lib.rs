@@ -13,6 +13,7 @@ mod paths;
 mod progress;
 mod project;
 pub mod report;
+mod resident;
 pub mod settings;
 mod sqlite;
 pub mod tools;
@@ -29,6 +30,7 @@ pub use self::error::{Error, Result};
 pub use self::history::{Comparison, DiffQuery, LogQuery, masked};
 pub use self::keeper::run as run_keeper;
 pub use self::progress::{Progress, Silent, Status};
+pub use self::resident::Resident;
 pub use self::settings::Settings;
 pub use self::undo::{Request, Target};
 
@@ -43,14 +45,17 @@ pub struct Engine {
 
 impl Engine {
     pub fn open(env: Environment) -> Result<Self> {
-        let store = Store::open(&env.store)?;
+        Ok(Self::with_store(Store::open(&env.store)?, env))
+    }
+
+    fn with_store(store: Store, env: Environment) -> Self {
         let (settings, settings_problems) = Settings::load(&env);
         let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
         let engine = Self { env, settings, settings_problems, store, git };
         // While the disk is still full the marks stay, and history can be read all the same.
         let _ = engine.record_missed();
-        Ok(engine)
+        engine
     }
 
     pub fn environment(&self) -> &Environment {

@@ -19,7 +19,7 @@ pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Se
 pub use database_file::{DatabaseFiles, Prepared};
 pub use effect::{Change, Doubt, Effect, Tally, What};
 pub use hash::Hash;
-pub use node::{Dir, File, Link, Meta, Node, Omission, Stamp, Timestamp};
+pub use node::{Dir, File, Link, Meta, Node, Omission, Stamp, Stamps, Timestamp};
 pub use path::{RawPath, name_bytes, name_of, overlap};
 pub use plan::{Conflict, FileStep, OnConflict, Steps};
 pub use scope::{Claim, Watch};

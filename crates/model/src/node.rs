@@ -53,6 +53,8 @@ pub struct Dir {
     pub complete: bool,
     /// A folder such as `node_modules` that git ignores.
     pub rebuildable: bool,
+    /// For a folder of saved, settled, plain files alone: their [`Stamps`]. While it holds, so does the listing.
+    pub stamps: Option<Hash>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +79,27 @@ pub struct Stamp {
     pub racy: bool,
     /// Set for a database, whose `content` and `size` are then its image's: a digest of its logs' stamps.
     pub logs: Option<u64>,
+}
+
+/// A digest of what tells, for each file of a folder in turn, that it is as it was.
+#[derive(Default)]
+pub struct Stamps(Vec<u8>);
+
+impl Stamps {
+    pub fn add(&mut self, name: &[u8], size: u64, meta: &Meta, stamp: &Stamp) {
+        self.0.extend_from_slice(name);
+        self.0.push(0);
+        for wide in [size, stamp.inode, meta.mtime.0 as u64, stamp.ctime.0 as u64] {
+            self.0.extend_from_slice(&wide.to_le_bytes());
+        }
+        for narrow in [meta.mode, meta.mtime.1, stamp.ctime.1] {
+            self.0.extend_from_slice(&narrow.to_le_bytes());
+        }
+    }
+
+    pub fn digest(&self) -> Hash {
+        Hash::of(&self.0)
+    }
 }
 
 /// Seconds and nanoseconds since 1970.

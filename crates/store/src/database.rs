@@ -1,6 +1,7 @@
 //! Opening `journal.db`, and bringing its format up to date.
 
 use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,6 +21,12 @@ const LOG_LIMIT: u64 = 512 << 10;
 pub struct Database {
     connection: Connection,
     log: PathBuf,
+    /// Of the file that was opened.
+    inode: Option<u64>,
+}
+
+fn inode_in(dir: &Path) -> Option<u64> {
+    dir.join("journal.db").metadata().ok().map(|file| file.ino())
 }
 
 pub fn open(dir: &Path) -> Result<Database> {
@@ -30,7 +37,7 @@ pub fn open(dir: &Path) -> Result<Database> {
     let connection = Connection::open_with_flags(&path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(32);
-    let database = Database { connection, log: dir.join("journal.db-wal") };
+    let database = Database { connection, log: dir.join("journal.db-wal"), inode: inode_in(dir) };
     if database.version()? < FORMAT_VERSION {
         database.migrate(dir)?;
     }
@@ -39,6 +46,11 @@ pub fn open(dir: &Path) -> Result<Database> {
 }
 
 impl Database {
+    /// False if the journal in `dir` is another file by now, or has another format.
+    pub fn is_current(&self, dir: &Path) -> bool {
+        self.inode == inode_in(dir) && self.version().is_ok_and(|version| version == FORMAT_VERSION)
+    }
+
     fn version(&self) -> Result<i64> {
         match self.pragma_query_value(None, "user_version", |row| row.get(0))? {
             found if found > FORMAT_VERSION => Err(Error::Newer { found }),

@@ -27,14 +27,27 @@ pub struct Store {
     pub content: Content,
 }
 
+/// A closed store's connections to its journal, with which it opens again for next to nothing.
+pub struct Connections([database::Database; 2]);
+
 impl Store {
     /// Opens the store in `dir`, creating it if there is none.
     pub fn open(dir: &Path) -> Result<Self> {
+        Self::reopen(dir, None)
+    }
+
+    pub fn reopen(dir: &Path, kept: Option<Connections>) -> Result<Self> {
         private::create_dir(&dir.join("packs"))?;
         let dir = dir.canonicalize().map_err(Error::io(dir))?;
-        let journal = Journal::new(database::open(&dir)?);
-        let content = Content::new(dir.join("packs"), database::open(&dir)?)?;
-        Ok(Self { dir, journal, content })
+        let [journal, index] = match kept.filter(|kept| kept.0[0].is_current(&dir)) {
+            Some(kept) => kept.0,
+            None => [database::open(&dir)?, database::open(&dir)?],
+        };
+        Ok(Self { journal: Journal::new(journal), content: Content::new(dir.join("packs"), index)?, dir })
+    }
+
+    pub fn close(self) -> Connections {
+        Connections([self.journal.database, self.content.into_database()])
     }
 
     pub fn dir(&self) -> &Path {

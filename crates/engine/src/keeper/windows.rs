@@ -10,10 +10,11 @@ use parking_lot::Mutex;
 
 use super::{Limits, Watched};
 use crate::databases::Connection;
-use crate::{Engine, Environment, Result};
+use crate::{Environment, Resident, Result};
 
 pub struct Windows {
     env: Environment,
+    engine: Resident,
     /// By the connection's name.
     watchers: Mutex<HashMap<String, (Address, Arc<Watcher>)>>,
     open: Mutex<HashMap<Id, Open>>,
@@ -29,7 +30,7 @@ struct Open {
 
 impl Windows {
     pub fn new(env: Environment) -> Self {
-        Self { env, watchers: Mutex::default(), open: Mutex::default() }
+        Self { engine: Resident::new(env.clone()), env, watchers: Mutex::default(), open: Mutex::default() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -111,15 +112,16 @@ impl Windows {
     }
 
     fn record(&self, action: &Id, open: &mut Open, is_late: bool, is_last: bool) -> Result<()> {
-        let engine = Engine::open(self.env.clone())?;
         let mut windows = std::mem::take(&mut open.windows).into_iter();
         let unwatched = || Captured {
             changes: Vec::new(),
             gaps: vec![Gap::new("was not watched again after an undo was cut short")],
         };
-        let seen = open.watched.iter().map(|one| {
-            (one, windows.next().map_or_else(unwatched, |window| window.finish(&engine.store.content)))
-        });
-        engine.record_captured(action, seen.collect(), is_late, is_last)
+        self.engine.with(|engine| {
+            let seen = open.watched.iter().map(|one| {
+                (one, windows.next().map_or_else(unwatched, |window| window.finish(&engine.store.content)))
+            });
+            engine.record_captured(action, seen.collect(), is_late, is_last)
+        })
     }
 }

@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::fchown;
 use std::path::{Component, Path};
@@ -47,10 +46,18 @@ impl Folder {
         &self.0
     }
 
-    /// Sorted by their bytes.
+    /// Sorted by their bytes. Not inlined, or a recursive walk would hold a buffer for each level.
+    #[inline(never)]
     pub fn names(&self) -> io::Result<Vec<BString>> {
         let mut names = Vec::new();
-        for entry in fs::Dir::new(OwnedFd::from(self.0.try_clone()?))? {
+        // This one needs no second descriptor, and fewer system calls.
+        #[cfg(target_os = "linux")]
+        let buffer = &mut [std::mem::MaybeUninit::uninit(); 32 << 10];
+        #[cfg(target_os = "linux")]
+        let entries = &mut fs::RawDir::new(&self.0, buffer);
+        #[cfg(not(target_os = "linux"))]
+        let entries = &mut fs::Dir::read_from(&self.0)?;
+        while let Some(entry) = entries.next() {
             match entry?.file_name().to_bytes() {
                 b"." | b".." => {}
                 name => names.push(BString::from(name)),

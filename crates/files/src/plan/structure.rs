@@ -50,7 +50,8 @@ impl Planner<'_> {
         }
         let meta = Meta { mode: 0o755, xattrs: Vec::new(), ..like.clone() };
         let tree = Tree::default().save(self.content)?;
-        self.slot(folder)?.target = Node::Dir(Dir { meta, tree, complete: true, rebuildable: false });
+        self.slot(folder)?.target =
+            Node::Dir(Dir { meta, tree, complete: true, rebuildable: false, stamps: None });
         Ok(true)
     }
 

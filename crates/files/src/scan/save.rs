@@ -1,14 +1,16 @@
-//! Saving one file, or trusting the copy already saved.
+//! Saving one file, or trusting what is already saved.
 
 use std::io::{self, Read};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use backstep_model::{File, Hash, Meta, Node, Omission, Stamp, Timestamp};
+use backstep_model::{Dir, File, Hash, Meta, Node, Omission, Stamp, Stamps, Timestamp, name_of};
 use backstep_store::{Error, Result, Streamed};
+use bstr::BString;
+use rayon::prelude::*;
 
 use super::jobs::Wave;
-use super::walk::{Place, Walker};
+use super::walk::{BATCH, Place, Walker};
 use crate::disk::{self, Kind, Stat};
 
 /// Up to this size a file is read in one piece.
@@ -29,6 +31,23 @@ impl Walker<'_> {
             _ => return None,
         }
         Some(at.known.clone())
+    }
+
+    /// Whether a whole folder is as it was, which spares reading its listing. The listing of one that is about
+    /// to be destroyed is read all the same, so that damage to it is found while it can be mended.
+    pub(super) fn is_as_stamped(&self, inside: Place, names: &[BString], known: &Dir) -> bool {
+        let is_trusted =
+            !inside.near_sidecars && inside.job.wave != Wave::Doomed && !self.content.has_lost_packs();
+        let Some(expected) = known.stamps.filter(|_| is_trusted) else { return false };
+        let stat = |name: &BString| inside.folder.stat(&name_of(name)).ok().flatten();
+        let mut stats = Vec::new();
+        names.par_iter().with_min_len(BATCH).map(stat).collect_into_vec(&mut stats);
+        let mut stamps = Stamps::default();
+        for (name, stat) in names.iter().zip(&stats) {
+            let Some(stat) = stat.as_ref().filter(|stat| stat.kind == Kind::File) else { return false };
+            stamps.add(name, stat.size, &stat.meta, &stat.stamp);
+        }
+        stamps.digest() == expected
     }
 
     pub(super) fn save_file(&self, at: Place, stat: Stat) -> Result<Node> {

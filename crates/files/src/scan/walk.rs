@@ -23,7 +23,7 @@ const LARGE: u64 = 1 << 20;
 /// Each level holds a folder open.
 const MAX_DEPTH: usize = 200;
 /// Fewer files than this are not worth sharing between threads.
-const BATCH: usize = 128;
+pub(super) const BATCH: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deadline {
@@ -242,16 +242,21 @@ impl<'a> Walker<'a> {
             Err(_) => return self.leave_dir(at, stat.meta, rebuildable, Omission::Unreadable),
         };
         let meta = Meta { xattrs: disk::read_xattrs(folder.handle()), ..stat.meta };
-        let old_dir = at.known.as_dir();
-        let old = old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten();
         let near_sidecars = names.iter().any(|name| self.rules.databases.owner_of(name).is_some());
         let inside = Place { folder: &folder, folder_path: &path, depth: at.depth + 1, near_sidecars, ..at };
-        let listing = self.list(inside, names, old.as_ref())?;
-        let tree = match old_dir {
-            Some(dir) if old.as_ref() == Some(&listing) => dir.tree,
-            _ => listing.save(self.content)?,
+        let old_dir = at.known.as_dir();
+        let (tree, stamps) = match old_dir.filter(|dir| self.is_as_stamped(inside, &names, dir)) {
+            Some(dir) => (dir.tree, dir.stamps),
+            None => {
+                let old = old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten();
+                let listing = self.list(inside, names, old.as_ref())?;
+                match old_dir {
+                    Some(dir) if old.as_ref() == Some(&listing) => (dir.tree, listing.stamps()),
+                    _ => (listing.save(self.content)?, listing.stamps()),
+                }
+            }
         };
-        Ok(Node::Dir(Dir { meta, tree, complete: true, rebuildable }))
+        Ok(Node::Dir(Dir { meta, tree, complete: true, rebuildable, stamps }))
     }
 
     fn list(&self, inside: Place, mut names: Vec<BString>, old: Option<&Tree>) -> Result<Tree> {
@@ -290,7 +295,13 @@ impl<'a> Walker<'a> {
         self.skip(at, why, true);
         Ok(Node::Dir(match at.known {
             Node::Dir(old) => Dir { meta: Meta { xattrs: old.meta.xattrs.clone(), ..meta }, ..old.clone() },
-            _ => Dir { meta, tree: Tree::default().save(self.content)?, complete: false, rebuildable },
+            _ => Dir {
+                meta,
+                tree: Tree::default().save(self.content)?,
+                complete: false,
+                rebuildable,
+                stamps: None,
+            },
         }))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use backstep_engine::tools::{self, Backend, Client, Failure, Listener, Reply, ToolUse};
-use backstep_engine::{Engine, Environment, Origin, Result, Silent};
+use backstep_engine::{Engine, Environment, Origin, Resident, Result, Silent};
 use backstep_relay::{Observer, Outcome, Pending, Server, ToolCall};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -23,6 +23,7 @@ pub struct Recorder(Arc<Shared>);
 
 struct Shared {
     env: Environment,
+    engine: Resident,
     options: Options,
     backend: Backend,
     rules: Rulebook,
@@ -54,6 +55,7 @@ impl Recorder {
         let rules = Rulebook::new(options.rules.clone());
         rules.current(&env, tell);
         Self(Arc::new(Shared {
+            engine: Resident::new(env.clone()),
             env,
             options,
             backend,
@@ -102,7 +104,7 @@ impl Observer for Recorder {
         let retried = shared.retries.lock().remove(&text);
         let key = given.map(Into::into).or(retried).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let (mut origin, mut arguments) = (None, None);
-        let begun = Engine::open(shared.env.clone()).and_then(|engine| {
+        let begun = shared.engine.with(|engine| {
             let folder = server
                 .roots()
                 .into_iter()
@@ -121,7 +123,7 @@ impl Observer for Recorder {
             let rules = shared.rules.current(&shared.env, shared.tell);
             let outcome;
             (outcome, arguments) =
-                engine.begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?;
+                engine.begin_tool(origin, &tool, &rules, &shared.connection(engine, server), &Silent)?;
             Ok(outcome.notices)
         });
         if let (Err(_), Some(origin)) = (&begun, &origin) {
@@ -151,8 +153,8 @@ impl Pending for Open {
                 Reply::Failed(Failure::NotSent(String::new()))
             }
         };
-        shared.report(Engine::open(shared.env.clone()).and_then(|engine| {
-            Ok(engine.finish_tool(&origin, &key, &reply, &shared.connection(&engine, server))?.notices)
+        shared.report(shared.engine.with(|engine| {
+            Ok(engine.finish_tool(&origin, &key, &reply, &shared.connection(engine, server))?.notices)
         }));
     }
 }

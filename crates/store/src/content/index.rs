@@ -16,7 +16,7 @@ const OPEN_PACKS: usize = 32;
 
 pub struct Index {
     dir: PathBuf,
-    database: Database,
+    pub database: Database,
     appender: Option<Appender>,
     pending: HashMap<Hash, Location>,
     damaged: HashSet<Hash>,

@@ -16,6 +16,8 @@ use self::record::{MAX_BLOB, Record};
 use crate::database::Database;
 use crate::{Error, Result};
 
+const MIN_CHUNK: usize = MAX_BLOB / 16;
+
 /// Shared between threads. What is put can be read back at once, and lasts once it is committed.
 pub struct Content {
     index: Mutex<Index>,
@@ -33,13 +35,18 @@ impl Content {
         Ok(Self { has_short_packs: index.has_short_packs(), index: Mutex::new(index) })
     }
 
+    /// What was not committed is dropped.
+    pub(crate) fn into_database(self) -> Database {
+        self.index.into_inner().database
+    }
+
     pub fn put(&self, bytes: &[u8]) -> Result<Hash> {
         let hash = Hash::of(bytes);
         if self.has(hash)? {
             return Ok(hash);
         }
         if bytes.len() > MAX_BLOB {
-            self.put_stream(bytes, |_| true)?;
+            self.put_chunks(bytes, |_| true)?;
         } else {
             let record = record::encode_bytes(hash, bytes);
             self.index.lock().append(hash, &record)?;
@@ -48,9 +55,27 @@ impl Content {
     }
 
     /// Saves content of any size in bounded memory. `proceed` is given each chunk's size, and may stop it.
-    pub fn put_stream(&self, source: impl Read, mut proceed: impl FnMut(u64) -> bool) -> Result<Streamed> {
+    pub fn put_stream(
+        &self,
+        mut source: impl Read,
+        mut proceed: impl FnMut(u64) -> bool,
+    ) -> Result<Streamed> {
+        // What is shorter than any chunk is spared the chunker's buffer.
+        let mut start = Vec::new();
+        let size =
+            source.by_ref().take(MIN_CHUNK as u64).read_to_end(&mut start).map_err(Error::Stream)? as u64;
+        if start.len() == MIN_CHUNK {
+            self.put_chunks(start.as_slice().chain(source), proceed)
+        } else if proceed(size) {
+            Ok(Streamed::Saved { hash: self.put(&start)?, size })
+        } else {
+            Ok(Streamed::Stopped)
+        }
+    }
+
+    fn put_chunks(&self, source: impl Read, mut proceed: impl FnMut(u64) -> bool) -> Result<Streamed> {
         let (mut whole, mut chunks) = (blake3::Hasher::new(), Vec::new());
-        for chunk in StreamCDC::new(source, MAX_BLOB / 16, MAX_BLOB / 4, MAX_BLOB) {
+        for chunk in StreamCDC::new(source, MIN_CHUNK, MAX_BLOB / 4, MAX_BLOB) {
             let chunk = chunk.map_err(|cause| Error::Stream(cause.into()))?;
             if !proceed(chunk.data.len() as u64) {
                 return Ok(Streamed::Stopped);
@@ -67,6 +92,10 @@ impl Content {
 
     pub fn has(&self, hash: Hash) -> Result<bool> {
         Ok(self.index.lock().locate(hash)?.is_some())
+    }
+
+    pub fn has_lost_packs(&self) -> bool {
+        self.has_short_packs
     }
 
     /// Whether content of `size` bytes that was once saved went with a pack. Free while none is lost.

@@ -20,7 +20,7 @@ use crate::database::Database;
 use crate::{Error, Result};
 
 pub struct Journal {
-    database: Database,
+    pub(crate) database: Database,
 }
 
 pub struct Counts {

@@ -60,9 +60,12 @@ fn apply(content: &Content, old: Node, edits: Edits) -> Result<Node> {
         }
     }
     let old = node.as_dir();
-    let tree = match old {
-        Some(dir) if !changed => dir.tree,
-        _ => Tree(entries.into_iter().collect()).save(content)?,
+    let (tree, stamps) = match old {
+        Some(dir) if !changed => (dir.tree, dir.stamps),
+        _ => {
+            let listing = Tree(entries.into_iter().collect());
+            (listing.save(content)?, listing.stamps().filter(|_| complete))
+        }
     };
     let meta = match (old, meta) {
         // The time of a folder such as /tmp is nobody's business, and would rewrite the tree for nothing.
@@ -70,5 +73,5 @@ fn apply(content: &Content, old: Node, edits: Edits) -> Result<Node> {
         (_, Some(meta)) => meta,
         (old, None) => old.map(|dir| dir.meta.clone()).unwrap_or_default(),
     };
-    Ok(Node::Dir(Dir { meta, tree, complete, rebuildable: old.is_some_and(|dir| dir.rebuildable) }))
+    Ok(Node::Dir(Dir { meta, tree, complete, rebuildable: old.is_some_and(|dir| dir.rebuildable), stamps }))
 }

@@ -7,7 +7,7 @@ mod graft;
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
-use backstep_model::{Dir, Hash, Meta, Node, name_bytes, name_of};
+use backstep_model::{Dir, Hash, Meta, Node, Stamps, name_bytes, name_of};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,17 @@ impl Tree {
         content.put(&postcard::to_stdvec(self).map_err(Error::record)?)
     }
 
+    /// See [`Dir::stamps`].
+    pub fn stamps(&self) -> Option<Hash> {
+        let mut stamps = Stamps::default();
+        for (name, node) in &self.0 {
+            let file =
+                node.as_file().filter(|it| it.content.is_ok() && !it.stamp.racy && !it.is_database())?;
+            stamps.add(name, file.size, &file.meta, &file.stamp);
+        }
+        Some(stamps.digest())
+    }
+
     pub fn get(&self, name: &[u8]) -> Option<&Node> {
         let at = self.0.binary_search_by(|(entry, _)| entry.as_slice().cmp(name)).ok()?;
         Some(&self.0[at].1)
@@ -45,7 +56,7 @@ impl Tree {
 /// The top of the file system, whose listing is `tree`.
 pub fn root(tree: Option<Hash>) -> Node {
     tree.map_or(Node::Unknown, |tree| {
-        Node::Dir(Dir { meta: Meta::default(), tree, complete: false, rebuildable: false })
+        Node::Dir(Dir { meta: Meta::default(), tree, complete: false, rebuildable: false, stamps: None })
     })
 }
 
