@@ -64,5 +64,5 @@ impl State {
 }
 
 pub fn fingerprint(connection: &Connection) -> Result<String> {
-    Ok(connection.row(&crate::connection::glance(&FINGERPRINT))?.text(0).to_owned())
+    Ok(connection.glance_again(&FINGERPRINT)?.pop().unwrap_or_default().text(0).to_owned())
 }

@@ -1,4 +1,4 @@
-//! A blocking connection. It sets nothing beyond a transaction, so that it works through a pooler.
+//! A blocking connection. It counts on nothing beyond a transaction, so that it works through a pooler.
 
 mod login;
 mod tls;
@@ -9,6 +9,7 @@ use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use backstep_model::Hash;
 use bytes::{Buf, Bytes};
 use futures_util::{SinkExt, StreamExt};
 use tokio::runtime::Runtime;
@@ -38,6 +39,7 @@ pub struct Connection {
     /// Taken only on drop.
     runtime: Option<Runtime>,
     settings: String,
+    is_local: bool,
     /// How long the server may stay silent before the connection counts as lost.
     pub patience: Patience,
 }
@@ -96,6 +98,7 @@ impl Connection {
             client,
             runtime: Some(runtime),
             settings,
+            is_local: address.is_local(),
             patience: Patience((millis(PATIENCE) as u64).into()),
         };
         let version: u32 = connection.row("SHOW server_version_num")?.number(0)?;
@@ -165,6 +168,19 @@ impl Connection {
     /// A [`Self::peek`] in one round trip, for a query that is quick and not expected to fail.
     pub fn glance(&self, sql: &str) -> Result<Vec<Row>> {
         self.rows(&glance(sql))
+    }
+
+    /// A [`Self::glance`] for a query that is asked often and takes longer to plan than to run. Behind a pooler each
+    /// transaction may have another session, so it has to ask for the plan first, which pays only on this machine.
+    pub fn glance_again(&self, query: &str) -> Result<Vec<Row>> {
+        if !self.is_local {
+            return self.glance(query);
+        }
+        let name = format!("backstep_{:.12}", Hash::of(query.as_bytes()).to_string());
+        match self.rows(&format!("SELECT FROM pg_prepared_statement() WHERE name = '{name}'"))?.is_empty() {
+            true => self.glance(&format!("PREPARE {name} AS {query}; EXECUTE {name}")),
+            false => self.glance(&format!("EXECUTE {name}")),
+        }
     }
 
     /// Streams the rows of `source`, a table or a query in parentheses, in COPY's text format, to `consume`.

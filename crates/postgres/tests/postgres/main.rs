@@ -4,7 +4,6 @@
 //! or else on those in `/usr/lib/postgresql`.
 #![cfg(unix)]
 
-mod benchmark;
 mod cases;
 mod connecting;
 mod databases;
