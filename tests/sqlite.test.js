@@ -134,6 +134,30 @@ test('rows that the program may have written during a call are left unless chose
   }
 })
 
+for (const mode of ['wal', 'delete']) {
+  test(`a script's change is its own beside a program that stays idle, not one that writes (${mode})`, async (t) => {
+    const { box, shop } = await running(t, mode)
+    const command = `'${python}' clean.py`
+    const openWith = (name) =>
+      box.write({
+        'clean.py': `import sqlite3\nsqlite3.connect(${name}).executescript('DELETE FROM users')\n`,
+      })
+    openWith(`'${[...DB].reverse().join('')}'[::-1]`)
+    box.turn([command])
+    assert.deepEqual(await users(shop), [])
+    undo(box)
+    assert.deepEqual(await users(shop), SEEDED)
+
+    openWith(`'${DB}'`)
+    const end = beginCall(box, command)
+    box.sh(command)
+    await shop.run("INSERT INTO visits VALUES (1, '/')")
+    end()
+    assert.match(undo(box, 4), /program that has it open/)
+    assert.deepEqual(await shop.run('SELECT id FROM visits'), [[1]])
+  })
+}
+
 for (const command of [`rm ${DB}*`, `rm ${DB}`, 'rm -rf data']) {
   test(`${command} under a running program is undone, and says to restart it`, async (t) => {
     const { box, shop } = await running(t)

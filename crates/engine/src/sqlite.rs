@@ -2,13 +2,18 @@
 
 use backstep_files::{Priority, Scope};
 use backstep_intent::secrets::redact;
-use backstep_model::{Action, ActionKind, Change, Doubt, Node, What};
-use backstep_sqlite::Sqlite;
+use backstep_model::{Action, ActionKind, Change, Doubt, Millis, Node, What};
+use backstep_sqlite::{Sqlite, Written};
 
-use crate::Engine;
+use crate::{Engine, now};
 
 /// A hook compares the rows of a database up to this size.
 const QUICK: u64 = 16 << 20;
+
+/// The journal's name for the newest count of what each process had written, with its time.
+const WRITTEN: &str = "written";
+/// An older count was taken for some other call.
+const FRESH: Millis = 5_000;
 
 /// A change of the data in a database that is there before and after.
 fn rewritten(what: &What) -> Option<&Change> {
@@ -30,8 +35,15 @@ impl Engine {
         backstep_files::left_behind(&self.sqlite(), change).into_iter().map(scope).collect()
     }
 
-    /// SQLite does not record who wrote. While a program has a database open, a change is the call's
-    /// only if the call names the file, and any SQL that it spells out accounts for the rows.
+    /// Before a call that may write a database, so that a program which stays idle can be ruled out.
+    pub(crate) fn note_writers(&self) {
+        let (written, journal) = (backstep_sqlite::written_so_far(), &self.store.journal);
+        // Without it, a change is merely uncertain.
+        let _ = journal.write(|| journal.set_state(WRITTEN, Some(&(now(), &written))));
+    }
+
+    /// SQLite does not record who wrote. While a program that is not idle has a database open, a change is the
+    /// call's only if the call names the file, and any SQL that it spells out accounts for the rows.
     pub(crate) fn doubt_about_database(
         &self,
         action: &Action,
@@ -46,8 +58,16 @@ impl Engine {
                 && (self.sqlite().describe(Some(before), Some(after)))
                     .is_ok_and(|rows| rows.goes_beyond(&action.summary))
         };
-        (backstep_sqlite::is_open(&change.path) && (!is_named() || goes_beyond()))
-            .then_some(Doubt::OpenElsewhere)
+        if !backstep_sqlite::is_open(&change.path) {
+            return None;
+        }
+        let noted = self.store.journal.state::<(Millis, Written)>(WRITTEN).ok().flatten();
+        let noted = noted.filter(|(time, _)| (0..FRESH).contains(&(action.time - time)));
+        match noted.and_then(|(_, written)| backstep_sqlite::has_holder_written(&change.path, &written)) {
+            Some(false) => None,
+            Some(true) if !backstep_sqlite::spells_out_sql(&action.summary) => Some(Doubt::OpenElsewhere),
+            _ => (!is_named() || goes_beyond()).then_some(Doubt::OpenElsewhere),
+        }
     }
 
     /// An undo knows what it wrote. Rows that a program wrote meanwhile are not for a redo to take back.

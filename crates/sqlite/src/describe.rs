@@ -140,10 +140,6 @@ impl Description {
     /// Whether `command` spells out its SQL, and rows changed in a way that neither that SQL nor the
     /// database's triggers and cascades account for.
     pub fn goes_beyond(&self, command: &str) -> bool {
-        let has = |text: &str, words: &[&str]| {
-            let mut all = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-            all.any(|word| words.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
-        };
         let sql = format!("{command}\n{}", self.triggers).to_lowercase();
         let is_explained = |(table, counts): &(Object, Counts)| {
             let did = |verbs| sql.contains(&table.name.to_lowercase()) && has(&sql, verbs);
@@ -152,9 +148,17 @@ impl Description {
                 && (counts.changed == 0 || cascades || did(&["update", "replace", "insert"]))
                 && (counts.deleted == 0 || cascades || did(&["delete", "replace", "drop", "update"]))
         };
-        has(command, &["select", "insert", "update", "delete", "replace", "create", "alter", "drop"])
-            && !self.written.iter().all(is_explained)
+        spells_out_sql(command) && !self.written.iter().all(is_explained)
     }
+}
+
+pub fn spells_out_sql(command: &str) -> bool {
+    has(command, &["select", "insert", "update", "delete", "replace", "create", "alter", "drop"])
+}
+
+fn has(text: &str, words: &[&str]) -> bool {
+    let mut all = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    all.any(|word| words.iter().any(|wanted| word.eq_ignore_ascii_case(wanted)))
 }
 
 /// The columns that an altered table kept, if its key is among them.

@@ -13,13 +13,18 @@ pub fn is_open(path: &Path) -> bool {
 
 pub fn has_descriptor(path: &Path) -> bool {
     let Ok(info) = path.symlink_metadata() else { return false };
-    let file = handle::inode(&info);
+    handle::is_open_here(handle::inode(&info)) || of(path).is_none_or(|holders| !holders.is_empty())
+}
+
+/// The other processes that have it open, if they can be listed.
+pub fn of(path: &Path) -> Option<Vec<u32>> {
+    let file = handle::inode(&path.symlink_metadata().ok()?);
     // The name is compared first, since `stat` on another program's file can hang on a dead mount.
     let is_it = |link: &Path| {
         link.read_link().is_ok_and(|target| target.file_name() == path.file_name())
             && link.metadata().is_ok_and(|other| handle::inode(&other) == file)
     };
-    handle::is_open_here(file) || descriptors().is_none_or(|mut all| all.any(|(_, link)| is_it(&link)))
+    Some(descriptors()?.filter(|(_, link)| is_it(link)).map(|(process, _)| process).collect())
 }
 
 /// A process that has open a deleted file that was at `path`.
@@ -29,13 +34,21 @@ pub fn of_deleted(path: &Path) -> Option<u32> {
     descriptors()?.find(is_it).map(|(process, _)| process)
 }
 
+/// All but this one.
+pub fn processes() -> Option<impl Iterator<Item = u32>> {
+    let entries = Path::new("/proc").read_dir().ok()?.flatten();
+    Some(
+        entries
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .filter(|id| *id != std::process::id()),
+    )
+}
+
 /// Those of other processes, Backstep's parked ones aside: SQLite opens its files for writing.
 fn descriptors() -> Option<impl Iterator<Item = (u32, PathBuf)>> {
     use std::os::unix::fs::PermissionsExt;
-    let processes = Path::new("/proc").read_dir().ok()?.flatten();
-    let others = processes.filter_map(|entry| {
-        let process = entry.file_name().to_str()?.parse().ok().filter(|id| *id != std::process::id())?;
-        let links = entry.path().join("fd").read_dir().ok()?.flatten();
+    let others = processes()?.filter_map(|process| {
+        let links = std::fs::read_dir(format!("/proc/{process}/fd")).ok()?.flatten();
         // A link's own mode tells how the file was opened.
         let writable =
             links.filter(|link| link.metadata().is_ok_and(|it| it.permissions().mode() & 0o200 != 0));

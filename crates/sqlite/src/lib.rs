@@ -16,6 +16,7 @@ mod sidecars;
 #[cfg(test)]
 mod tests;
 mod wal;
+mod writers;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -24,11 +25,12 @@ use std::time::Instant;
 use backstep_model::{DatabaseFiles, File, Hash, Node, Omission, Prepared};
 use backstep_store::Content;
 
-pub use self::describe::Description;
+pub use self::describe::{Description, spells_out_sql};
 pub use self::error::Error;
 pub use self::holders::is_open;
 pub use self::named::named_by;
 pub use self::sidecars::is_database;
+pub use self::writers::{Written, has_holder_written, written_so_far};
 
 pub struct Sqlite<'a> {
     content: &'a Content,

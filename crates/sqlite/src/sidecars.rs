@@ -49,6 +49,15 @@ pub fn has_header(file: &File) -> bool {
     file.read_exact_at(&mut start, 0).is_ok() && start == *MAGIC
 }
 
+pub fn page_size(file: &File) -> Option<u64> {
+    let mut size = [0; 2];
+    file.read_exact_at(&mut size, 16).ok().filter(|()| has_header(file))?;
+    Some(match u16::from_be_bytes(size) {
+        1 => 1 << 16,
+        size => size.into(),
+    })
+}
+
 pub fn is_in_wal_mode(file: &File) -> bool {
     let mut version = [0];
     has_header(file) && file.read_exact_at(&mut version, 19).is_ok() && version == [2]
