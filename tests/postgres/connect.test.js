@@ -71,6 +71,30 @@ withPostgres((start) => {
     )
   })
 
+  test('a client that never comes to the connected database says so, wherever it got its address', async (t) => {
+    const { box, server, name } = await start(t)
+    box.write({ address: server.createDatabase('unnamed'), 'none.sql': '' })
+    const other = 'psql "$(rev address | rev)"'
+    for (const command of [
+      `${other} -c "CREATE TABLE t ()"`,
+      `${other} -c "DROP DATABASE IF EXISTS ${name}_not"`,
+    ])
+      assert.match(notices(box.turn([command])), /never logged in/, command)
+    for (const command of [
+      'psql "$DATABASE_URL" -f none.sql',
+      `psql ${box.read('address')} -c '\\dt'`,
+      'psql --version',
+      'which psql; ./build',
+    ])
+      assert.equal(notices(box.turn([command])), '', command)
+  })
+
+  test('a .env with a comment that is not UTF-8', async (t) => {
+    const { box, url } = await start(t, { connect: false })
+    box.write({ '.env': Buffer.from(`# café\nDATABASE_URL=${url}\n`, 'latin1') })
+    expect(box, 0, ['connect', '--yes'])
+  })
+
   test('a database on another machine is watched for database work alone, unless a setting widens that', async (t) => {
     const { box, server, name } = await start(t, { connect: false })
     // The missing certificate stops a login before the name is looked up, so a command that was watched has a gap.

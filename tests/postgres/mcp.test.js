@@ -4,7 +4,7 @@ import { test } from 'node:test'
 import pg from 'pg'
 import { dbhub, supabase } from '../support/database-servers.js'
 import { textOf } from '../support/mcp.js'
-import { withPostgres } from '../support/postgres.js'
+import { DISGUISED_WRITES, withPostgres } from '../support/postgres.js'
 import { expect, json } from '../support/project.js'
 
 withPostgres(
@@ -25,6 +25,12 @@ withPostgres(
         })
       })
     }
+
+    test('writes that look like reads', async (t) => {
+      const { box, url, roundTrip } = await start(t, { connect: false })
+      const send = await supabase(box, url)
+      for (const text of DISGUISED_WRITES) await roundTrip(() => send(text))
+    })
 
     test('many rows through the gate', async (t) => {
       const { box, url, sql, roundTrip } = await start(t, { connect: false })

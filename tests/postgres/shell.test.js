@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import path from 'node:path'
 import { test } from 'node:test'
-import { psql, withPostgres } from '../support/postgres.js'
+import { DISGUISED_WRITES, psql, withPostgres } from '../support/postgres.js'
 import { beginCall, expect, json } from '../support/project.js'
 import { repository } from '../support/sandbox.js'
 
@@ -90,6 +90,53 @@ withPostgres(
         assert.deepEqual(dump(), before)
       })
     }
+
+    test('a database that a file of SQL drops by force', async (t) => {
+      const { box, url, name, dump } = await start(t)
+      const [before, maintenance] = [dump(), url.replace(name, 'postgres')]
+      box.write({ 'reset.sql': `DROP DATABASE ${name} WITH (FORCE); CREATE DATABASE ${name};` })
+      for (const input of ['-f reset.sql', '<reset.sql']) {
+        box.turn([`psql ${maintenance} ${input}`])
+        expect(box, 0, ['undo', '--yes'])
+        assert.deepEqual(dump(), before)
+      }
+    })
+
+    test('a database that was only stopped keeps what was done to it since', async (t) => {
+      const { box, server, name, sql } = await start(t)
+      const stopped = () => {
+        const end = beginCall(box, 'docker compose down; touch stopped')
+        box.sh('touch stopped')
+        server.admin(`ALTER DATABASE ${name} ALLOW_CONNECTIONS false`)
+        end()
+        server.admin(`ALTER DATABASE ${name} ALLOW_CONNECTIONS true`)
+      }
+      stopped()
+      expect(box, 0, ['undo', '--yes'])
+      assert.deepEqual([sql('SELECT count(*) FROM events'), box.exists('stopped')], ['2', false])
+      stopped()
+      sql('DELETE FROM events')
+      assert.match(expect(box, 3, ['undo', '--yes']), /stopped, not dropped/)
+      assert.equal(sql('SELECT count(*) FROM events'), '0')
+      expect(box, 0, ['undo', '--yes', '--force'])
+      assert.equal(sql('SELECT count(*) FROM events'), '2')
+    })
+
+    test('a database that is replaced while it is out of reach comes back', async (t) => {
+      const { box, server, name, dump } = await start(t)
+      const [before, end] = [dump(), beginCall(box, 'docker compose down -v')]
+      server.admin(`ALTER DATABASE ${name} ALLOW_CONNECTIONS false`)
+      end()
+      server.admin(`DROP DATABASE ${name}`)
+      server.createDatabase(name)
+      expect(box, 0, ['undo', '--yes'])
+      assert.deepEqual(dump(), before)
+    })
+
+    test('writes that look like reads', async (t) => {
+      const { box, roundTrip } = await start(t)
+      for (const text of DISGUISED_WRITES) await roundTrip(() => box.turn([psql(text)]))
+    })
 
     test('a call whose end is never reported', async (t) => {
       const { box, sql, roundTrip } = await start(t)

@@ -14,6 +14,12 @@ const SEED = `
   INSERT INTO orders (customer, total) SELECT n, n * 1.5 FROM generate_series(1, 10) n;
   INSERT INTO events VALUES ('same'), ('same');`
 
+export const DISGUISED_WRITES = [
+  // To MySQL, all from the `#` on is a comment.
+  "SELECT '{}'::jsonb #> '{a}'; DO 'BEGIN DELETE FROM events; END'",
+  'SELECT 1 AS n INTO made UNION SELECT 2',
+]
+
 const running = new Map()
 let databases = 0
 after(() => Promise.all([...running.values()].map(async (server) => (await server).stop())))

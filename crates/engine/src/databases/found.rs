@@ -50,11 +50,13 @@ impl Engine {
         if !file.is_file() {
             return (found, problems);
         }
-        let text =
-            std::fs::File::open(file).and_then(|opened| std::io::read_to_string(opened.take(MAX_FILE)));
-        let text = text
-            .inspect_err(|cause| problems.push(format!("{}: {cause}", file.display())))
-            .unwrap_or_default();
+        let mut bytes = Vec::new();
+        if let Err(cause) =
+            std::fs::File::open(file).and_then(|opened| opened.take(MAX_FILE).read_to_end(&mut bytes))
+        {
+            problems.push(format!("{}: {cause}", file.display()));
+        }
+        let text = String::from_utf8_lossy(&bytes);
         for (variable, url) in
             connection_strings(&text).into_iter().filter(|(variable, _)| !variable.contains("SHADOW"))
         {

@@ -11,6 +11,9 @@ use crate::keeper::Watched;
 use crate::report::count;
 use crate::{Engine, Result};
 
+const ELSEWHERE: &str =
+    "it never logged in to the connected database, and what it did to any other cannot be undone";
+
 const MAX_LINES: usize = 200;
 
 /// An undo names what it took back by the record's hash, so two equal changes must not share one.
@@ -31,6 +34,9 @@ impl Engine {
         is_last: bool,
     ) -> Result<()> {
         let (mut effects, mut gaps) = (Vec::new(), Vec::new());
+        if is_last && seen.iter().all(|(_, captured)| captured.is_unvisited && captured.changes.is_empty()) {
+            gaps.push(Gap::new(ELSEWHERE));
+        }
         for (Watched { connection, caller, .. }, captured) in seen {
             let place =
                 connection.address(&self.env.home).ok().map(|found| address(&found.identity(), found.user()));

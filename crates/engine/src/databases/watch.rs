@@ -4,9 +4,9 @@ use std::path::Path;
 
 use backstep_intent::database::{self, DatabaseWork};
 use backstep_intent::shell::{self, World};
-use backstep_intent::sql;
 use backstep_model::{Action, Gap, Weight};
 use backstep_postgres::Caller;
+use backstep_postgres::sql::{Access, Script};
 
 use super::{Connection, address};
 use crate::keeper::{Request, Watched};
@@ -40,8 +40,11 @@ impl Engine {
             Vec::new()
         });
         let work = database::read(command, &reading.programs, cwd, world);
-        if work.sql.as_ref().is_some_and(|text| sql::read(text).access == sql::Access::Read) {
+        if work.sql.as_ref().is_some_and(|text| Script::parse(text).access() == Access::Read) {
             return watch;
+        }
+        if work.is_likely {
+            self.note_writers();
         }
         watch.gaps.extend(self.aimed_elsewhere(&work.aims, &connections));
         if work.runs_client && work.aims.is_empty() && !connections.is_empty() {
@@ -58,6 +61,7 @@ impl Engine {
                     .weighing(Weight::Note),
             );
         }
+        let logs_in = work.logs_in && caller == Caller::Command && watch.gaps.is_empty();
         for connection in connections {
             let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
             let DatabaseWork { is_likely, may_drop, may_drop_local, sql, .. } = work.clone();
@@ -69,6 +73,7 @@ impl Engine {
                     gate: false,
                     may_drop,
                     is_database_work: is_likely,
+                    logs_in,
                     caller,
                 });
             }

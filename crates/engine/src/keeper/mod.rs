@@ -22,6 +22,8 @@ pub struct Watched {
     pub gate: bool,
     pub may_drop: bool,
     pub is_database_work: bool,
+    /// The call is sure to log in to some database, and nothing has shown that it is another.
+    pub logs_in: bool,
     pub caller: Caller,
 }
 

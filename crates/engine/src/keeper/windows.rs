@@ -63,7 +63,9 @@ impl Windows {
     pub fn resume(&self, action: &Id) -> Result<()> {
         let Some(Open { mut watched, limits, .. }) = self.open.lock().remove(action) else { return Ok(()) };
         // Its SQL has been sent, and a second copy of the whole database would be of no use.
-        watched.iter_mut().for_each(|one| (one.gate, one.may_drop, one.sql) = (false, false, None));
+        for one in &mut watched {
+            (one.gate, one.may_drop, one.logs_in, one.sql) = (false, false, false, None);
+        }
         self.begin(action.clone(), watched, limits).map(drop)
     }
 
@@ -98,7 +100,7 @@ impl Windows {
     }
 
     fn window(&self, watched: &Watched, limits: Limits) -> Result<Window> {
-        let Watched { connection, sql, gate, may_drop, is_database_work, caller } = watched.clone();
+        let Watched { connection, sql, gate, may_drop, is_database_work, logs_in, caller } = watched.clone();
         let watcher = self.watcher(&connection)?;
         let seconds = Duration::from_secs_f64;
         let limits = backstep_postgres::Limits {
@@ -107,15 +109,18 @@ impl Windows {
             window: seconds(limits.window_seconds),
             work: seconds(limits.work_seconds),
         };
-        Ok(watcher.begin(Call { sql, gate, may_drop_database: may_drop, is_database_work, caller }, limits))
+        Ok(watcher.begin(
+            Call { sql, gate, may_drop_database: may_drop, is_database_work, logs_in, caller },
+            limits,
+        ))
     }
 
     fn record(&self, action: &Id, open: &mut Open, is_late: bool, is_last: bool) -> Result<()> {
         let engine = Engine::open(self.env.clone())?;
         let mut windows = std::mem::take(&mut open.windows).into_iter();
         let unwatched = || Captured {
-            changes: Vec::new(),
             gaps: vec![Gap::new("was not watched again after an undo was cut short")],
+            ..Captured::default()
         };
         let seen = open.watched.iter().map(|one| {
             (one, windows.next().map_or_else(unwatched, |window| window.finish(&engine.store.content)))

@@ -77,6 +77,7 @@ impl Engine {
             gate: gated.is_some(),
             may_drop,
             is_database_work: true,
+            logs_in: false,
             caller: backstep_postgres::Caller::Server,
         };
         Ok(Some(Coverage {

@@ -59,10 +59,18 @@ pub fn sql_of(argv: &[String]) -> Option<String> {
     let options = options(argv)?;
     let commands: Vec<_> =
         options.iter().filter(|(meaning, _)| *meaning == "command").map(|(_, sql)| *sql).collect();
+    let describes = |command: &str| {
+        let name = command.split_whitespace().next().unwrap_or_default();
+        (name.starts_with(r"\d") || [r"\l", r"\l+", r"\x", r"\conninfo"].contains(&name))
+            && !command[1..].contains(['\\', '`'])
+    };
+    let sql: Vec<_> = commands.iter().copied().filter(|command| !describes(command)).collect();
     let is_all = !commands.is_empty()
         && options.iter().all(|(meaning, _)| *meaning != "file")
-        && commands.iter().all(|sql| !sql.starts_with('\\') && !sql.contains(crate::shell::UNKNOWN));
-    is_all.then(|| commands.join(";\n"))
+        && commands.iter().all(|command| !command.contains(crate::shell::UNKNOWN))
+        && sql.iter().all(|sql| !sql.starts_with('\\'));
+    // On a line of its own, a semicolon cannot be part of a comment.
+    is_all.then(|| sql.join("\n;\n"))
 }
 
 pub fn urls_in(text: &str) -> impl Iterator<Item = &str> {

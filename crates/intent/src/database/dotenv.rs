@@ -30,7 +30,11 @@ pub fn connection_strings(text: &str) -> Vec<(String, String)> {
 fn as_url(value: &str) -> Option<String> {
     let (scheme, rest) = value.trim().split_once("://")?;
     let scheme = scheme.split('+').next()?.to_ascii_lowercase();
-    ["postgres", "postgresql"].contains(&scheme.as_str()).then(|| format!("{scheme}://{rest}"))
+    match scheme.as_str() {
+        "postgres" | "postgresql" => Some(format!("{scheme}://{rest}")),
+        "postgis" | "pgsql" => Some(format!("postgres://{rest}")),
+        _ => None,
+    }
 }
 
 fn from_pieces(variables: &BTreeMap<String, String>, prefix: &str) -> Option<String> {
@@ -40,6 +44,7 @@ fn from_pieces(variables: &BTreeMap<String, String>, prefix: &str) -> Option<Str
             .find_map(|ending| variables.get(&format!("{prefix}{ending}")).filter(|value| !value.is_empty()))
     };
     let says_postgres = get(&["CONNECTION", "DIALECT", "CLIENT", "TYPE"])
+        .map(|kind| kind.to_ascii_lowercase())
         .is_some_and(|kind| kind.starts_with("pg") || kind.starts_with("postgres"));
     get(PIECES[0].1).filter(|_| {
         prefix.starts_with('P') || says_postgres || get(&["PORT"]).is_some_and(|port| port == "5432")
@@ -51,6 +56,7 @@ fn from_pieces(variables: &BTreeMap<String, String>, prefix: &str) -> Option<Str
 /// The last of two equal names wins. Lines that are not assignments are passed over.
 fn parse(text: &str) -> BTreeMap<String, String> {
     let (mut variables, mut rest) = (BTreeMap::new(), text.trim_start_matches('\u{feff}'));
+    let mut unfinished = BTreeMap::new();
     while !rest.is_empty() {
         let end = rest.find(['\n', '\r']).unwrap_or(rest.len());
         let assignment = rest[..end].split_once('=').filter(|_| !rest[..end].trim_start().starts_with('#'));
@@ -65,9 +71,18 @@ fn parse(text: &str) -> BTreeMap<String, String> {
             let (line, more) = after.split_at(after.find(['\n', '\r']).unwrap_or(after.len()));
             (line.split(" #").next().and_then(|line| line.split("\t#").next()).unwrap_or(line).trim(), more)
         });
-        let value = if quote == Some('\'') { value.to_owned() } else { expand(value, &variables) };
-        variables.extend(name.split_whitespace().last().map(|name| (name.to_ascii_uppercase(), value)));
+        if let Some(name) = name.split_whitespace().last().map(str::to_ascii_uppercase) {
+            let is_literal = quote == Some('\'');
+            let expanded = if is_literal { value.to_owned() } else { expand(value, &variables) };
+            unfinished.remove(&name);
+            unfinished.extend((!is_literal && expanded.contains("${")).then(|| (name.clone(), value)));
+            variables.insert(name, expanded);
+        }
         rest = &more[more.find(['\n', '\r']).unwrap_or(more.len())..];
+    }
+    // dotenv-expand also fills in names that are set further down.
+    for (name, value) in unfinished {
+        variables.insert(name, expand(value, &variables));
     }
     variables
 }
@@ -85,7 +100,12 @@ fn expand(value: &str, known: &BTreeMap<String, String>) -> String {
         };
         let (name, default) =
             reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
-        match known.get(name).map(String::as_str).or(default).filter(|_| out.len() < LONGEST) {
+        match known
+            .get(&name.to_ascii_uppercase())
+            .map(String::as_str)
+            .or(default)
+            .filter(|_| out.len() < LONGEST)
+        {
             Some(value) => out.extend([value, rest]),
             None => out.extend(["$", part]),
         }

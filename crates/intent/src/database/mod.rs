@@ -21,6 +21,8 @@ const SCRIPT_ENDINGS: [&str; 9] = ["js", "mjs", "cjs", "ts", "mts", "py", "rb", 
 #[serde(deny_unknown_fields)]
 struct Signs {
     clients: Vec<String>,
+    logs_in: Vec<String>,
+    offline: Vec<String>,
     words: Vec<String>,
     tests: Vec<String>,
     code: Vec<String>,
@@ -35,7 +37,9 @@ static SIGNS: LazyLock<Signs> =
 pub struct DatabaseWork {
     /// It runs a database's client, an ORM's command line or a migration tool.
     pub runs_client: bool,
-    /// That, or a script or tests that may lead to the database.
+    /// One that is sure to log in to some database.
+    pub logs_in: bool,
+    /// A client, or a script or tests that may lead to the database.
     pub is_likely: bool,
     pub may_drop: bool,
     /// It may destroy a database on this machine, as removing its container does.
@@ -48,33 +52,30 @@ pub struct DatabaseWork {
 
 /// `programs` are those that reading `command` found.
 pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn World) -> DatabaseWork {
-    let matches = |phrases: &[String]| {
-        programs.iter().any(|argv| phrases.iter().any(|phrase| has_phrase(argv, phrase)))
-    };
+    let has_any = |argv: &[String], phrases: &[String]| phrases.iter().any(|phrase| has_phrase(argv, phrase));
+    let matches = |phrases: &[String]| programs.iter().any(|argv| has_any(argv, phrases));
     let arguments = || programs.iter().flatten();
     let has_word = |text: &str| {
         text.split(|c: char| !c.is_alphanumeric())
             .any(|word| SIGNS.words.iter().any(|sign| sign.eq_ignore_ascii_case(word)))
     };
     let has_code = |code: &[u8]| SIGNS.code.iter().any(|sign| code.contains_str(sign));
-    let is_script =
-        |word: &&String| word.rsplit_once('.').is_some_and(|(_, ending)| SCRIPT_ENDINGS.contains(&ending));
-    let mut scripts = arguments()
-        .filter(is_script)
-        .take(MAX_SCRIPTS)
-        .filter_map(|file| world.read(&cwd.join(file), MAX_SCRIPT));
-    let (runs_client, may_drop_local) = (matches(&SIGNS.clients), matches(&SIGNS.drops_local));
-    let says_drop = |text: &str| {
-        let lower = text.to_ascii_lowercase();
-        lower
-            .split("drop")
-            .skip(1)
-            .any(|rest| rest.starts_with(char::is_whitespace) && rest.trim_start().starts_with("database"))
-    };
+    // The command's own words hold the files that are redirected or piped into a client.
+    let words = arguments()
+        .map(String::as_str)
+        .chain(command.split(|c: char| c.is_whitespace() || "<;&|\"'".contains(c)));
+    let scripts = files(arguments().map(String::as_str), &SCRIPT_ENDINGS, cwd, world);
+    let runs_client = matches(&SIGNS.clients);
     let may_drop = matches(&SIGNS.drops)
-        || runs_client && (says_drop(command) || arguments().any(|word| says_drop(word)));
+        || runs_client
+            && (says_drop(command.as_bytes())
+                || arguments().any(|word| says_drop(word.as_bytes()))
+                || files(words, &["sql"], cwd, world).iter().any(|sql| says_drop(sql)));
+    // A script mostly drops a database of its own, which is no reason to download a remote one.
+    let may_drop_local = matches(&SIGNS.drops_local) || scripts.iter().any(|code| says_drop(code));
     DatabaseWork {
         runs_client,
+        logs_in: programs.iter().any(|argv| has_any(argv, &SIGNS.logs_in) && !has_any(argv, &SIGNS.offline)),
         is_likely: runs_client
             || may_drop
             || matches(&SIGNS.tests)
@@ -82,12 +83,46 @@ pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn Wor
             // What does not parse has no programs.
             || programs.is_empty() && has_word(command)
             || arguments().any(|word| has_word(word))
-            || scripts.any(|code| has_code(&code)),
+            || scripts.iter().any(|code| has_code(code)),
         may_drop,
         may_drop_local,
-        sql: if let [only] = programs { clients::sql_of(only) } else { None },
+        sql: match programs {
+            [only] if !may_repeat(command) => clients::sql_of(only),
+            _ => None,
+        },
         aims: clients::aims(command, programs),
     }
+}
+
+/// A program is listed once, however often it runs.
+fn may_repeat(command: &str) -> bool {
+    let count = |wanted| {
+        command
+            .split(|c: char| c.is_whitespace() || ";&|()".contains(c))
+            .filter(|word| bare(word) == wanted)
+            .count()
+    };
+    count("psql") > 1 || count("do") > 0 && count("done") > 0
+}
+
+/// The contents of the files with these endings that `words` name.
+fn files<'a>(
+    words: impl Iterator<Item = &'a str>,
+    endings: &[&str],
+    cwd: &Path,
+    world: &dyn World,
+) -> Vec<Vec<u8>> {
+    let named =
+        words.filter(|word| word.rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending)));
+    let paths = named.map(|word| word.strip_prefix("--file=").unwrap_or(word));
+    paths.take(MAX_SCRIPTS).filter_map(|file| world.read(&cwd.join(file), MAX_SCRIPT)).collect()
+}
+
+fn says_drop(text: &[u8]) -> bool {
+    let lower = text.to_ascii_lowercase();
+    lower.split_str("drop").skip(1).any(|rest| {
+        rest.first().is_some_and(u8::is_ascii_whitespace) && rest.trim_ascii_start().starts_with(b"database")
+    })
 }
 
 fn has_phrase(argv: &[String], phrase: &str) -> bool {

@@ -9,7 +9,6 @@ use sqlparser::parser::Parser;
 /// The parser builds trees as deep as a chain of operators is long, and drops them by recursion.
 const MAX_PARSED: usize = 16 << 10;
 
-/// Built-in functions with no side effect. A call to any other may write.
 const PURE: &str = "abs age array array_agg array_length array_to_string avg bool_and bool_or btrim cardinality \
     char_length coalesce concat concat_ws count current_database current_date current_schema current_setting \
     current_timestamp current_user date date_part date_trunc dense_rank format format_type generate_series \
@@ -38,13 +37,27 @@ pub struct Reading {
     pub names_table: bool,
 }
 
+/// Whether this is a built-in function with no side effect. A call to any other may write.
+pub fn is_pure(function: &str) -> bool {
+    PURE.split_ascii_whitespace().any(|pure| pure == function)
+}
+
 pub fn read(text: &str) -> Reading {
     let first = text.split_whitespace().next().unwrap_or_default();
     let starts_like_sql = OPENINGS.split(' ').any(|word| word.eq_ignore_ascii_case(first));
     let mut reading = Reading { starts_like_sql, ..Reading::default() };
-    let dialects: [&dyn Dialect; 2] = [&PostgreSqlDialect {}, &MySqlDialect {}];
-    let parse = |dialect| Parser::parse_sql(dialect, text).ok().filter(|statements| !statements.is_empty());
-    match dialects.into_iter().filter(|_| text.len() <= MAX_PARSED).find_map(parse) {
+    let parse = |dialect: &dyn Dialect| {
+        let statements = (text.len() <= MAX_PARSED).then(|| Parser::parse_sql(dialect, text).ok())?;
+        statements.filter(|statements| !statements.is_empty())
+    };
+    let statements = parse(&PostgreSqlDialect {}).or_else(|| {
+        // What MySQL takes for a comment or for the rest of a string, Postgres runs.
+        if text.contains(['#', '\\']) {
+            reading.access = Access::Unknown;
+        }
+        parse(&MySqlDialect {})
+    });
+    match statements {
         Some(statements) => reading.is_parsed = statements.visit(&mut reading).is_continue(),
         None => reading.access = Access::Unknown,
     }
@@ -59,10 +72,20 @@ impl Reading {
 
     fn call(&mut self, function: &ObjectName) -> ControlFlow<()> {
         let name = function.to_string().to_lowercase();
-        let is_pure =
-            PURE.split_ascii_whitespace().any(|pure| pure == name.trim_start_matches("pg_catalog."));
-        self.raise(if is_pure { Access::Read } else { Access::Unknown })
+        self.raise(if is_pure(name.trim_start_matches("pg_catalog.")) {
+            Access::Read
+        } else {
+            Access::Unknown
+        })
     }
+}
+
+/// `SELECT … INTO`, which in a union stands in the first part.
+fn makes_table(mut body: &SetExpr) -> bool {
+    while let SetExpr::SetOperation { left, .. } = body {
+        body = left;
+    }
+    matches!(body, SetExpr::Select(select) if select.into.is_some())
 }
 
 impl Visitor for Reading {
@@ -80,8 +103,7 @@ impl Visitor for Reading {
     }
 
     fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<()> {
-        let makes_table = matches!(&*query.body, SetExpr::Select(select) if select.into.is_some());
-        self.raise(if makes_table { Access::Write } else { Access::Read })
+        self.raise(if makes_table(&query.body) { Access::Write } else { Access::Read })
     }
 
     fn pre_visit_relation(&mut self, _: &ObjectName) -> ControlFlow<()> {

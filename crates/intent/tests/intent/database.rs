@@ -14,6 +14,9 @@ fn env_files_as_people_write_them() {
             "DB_CONNECTION=pgsql\nDB_DATABASE=shop\nDB_PASSWORD=it's".into(),
             Some(r"dbname='shop' password='it\'s'"),
         ),
+        ("DB_CONNECTION=PgSQL\nDB_DATABASE=shop".into(), Some("dbname='shop'")),
+        ("URL=postgis://h/d".into(), Some("postgres://h/d")),
+        ("URL=postgres://${user}@h/${DB}\nuser=u\nDB=d".into(), Some("postgres://u@h/d")),
         ("DB_CONNECTION=mysql\nDB_DATABASE=shop".into(), None),
         (format!("# DATABASE_URL={URL}\nREDIS_URL=redis://localhost\nnonsense\n=\nA=\""), None),
     ] {

@@ -61,6 +61,11 @@ impl Census<'_> {
         Ok(company)
     }
 
+    pub fn has_had_visit(&self) -> Result<bool> {
+        // A server that had not even counted Backstep's own logins counts none.
+        Ok(self.start.sessions == 0 || self.counters()?.0 > 0)
+    }
+
     /// Also says whether one of those that were there before is the call's own.
     fn of_connected(&self) -> Result<(Company, bool)> {
         let Self { connection, start, .. } = self;

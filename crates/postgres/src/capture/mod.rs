@@ -43,6 +43,8 @@ pub struct Call {
     /// It looks like database work, so it claims what changes over a simultaneous call that does
     /// not. Giving `sql` implies this.
     pub is_database_work: bool,
+    /// Asks for [`Captured::is_unvisited`].
+    pub logs_in: bool,
     pub caller: Caller,
 }
 
@@ -83,6 +85,8 @@ pub struct Captured {
     /// Oldest first. Their blobs are committed to the content store.
     pub changes: Vec<Change>,
     pub gaps: Vec<Gap>,
+    /// The call was expected to log in, and no client did.
+    pub is_unvisited: bool,
 }
 
 /// One for each login. It keeps connections and the catalog model between calls.

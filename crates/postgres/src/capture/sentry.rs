@@ -18,7 +18,7 @@ use super::state::{Mark, State};
 use super::tripwire::Alarm;
 use super::watch::{HEARTBEAT, Start, Watch};
 use super::{Call, Caller, Limits, gate};
-use crate::catalog::{Table, sequences};
+use crate::catalog::{Catalog, Sighting, Table, sequences};
 use crate::connection::Connection;
 use crate::sql::{Script, Verb};
 use crate::{ConnectFailure, Doubt, Error, Result};
@@ -29,7 +29,7 @@ const BEFORE_DROP: Duration = Duration::from_secs(3);
 pub enum Post {
     Watching(Box<Watch>),
     /// Every table is copied, and no connection is held.
-    Away(Box<Start>),
+    Away(Box<Start>, Option<Sighting>),
     Over,
 }
 
@@ -38,6 +38,7 @@ pub struct Sentry {
     pub scratch: Scratch,
     pub observed: Vec<Observed>,
     pub gaps: Vec<Gap>,
+    pub is_unvisited: bool,
     call: Call,
     script: Option<Script>,
     /// `stall` is what is left of it.
@@ -67,6 +68,7 @@ impl Sentry {
             scratch,
             observed: Vec::new(),
             gaps: Vec::new(),
+            is_unvisited: false,
             call,
             script,
             limits,
@@ -130,7 +132,7 @@ impl Sentry {
         loop {
             let watch = match post {
                 Post::Watching(watch) => *watch,
-                Post::Away(start) if finished.recv().is_ok() => return self.come_back(&start),
+                Post::Away(start, seen) if finished.recv().is_ok() => return self.come_back(&start, seen),
                 _ => return Ok(()),
             };
             // Alarms come in bursts, and a call that has been quiet for long can wait a little longer.
@@ -234,11 +236,12 @@ impl Sentry {
     fn leave(&self, mut watch: Watch, deadline: Instant) -> Result<Post> {
         let catalog = watch.start.state.catalog.clone();
         catalog.tables().values().try_for_each(|table| watch.copy(table, &self.scratch, deadline, true))?;
+        let seen = Sighting::take(&watch.holder)?;
         self.seat.pool.close_idle();
-        Ok(Post::Away(Box::new(watch.start)))
+        Ok(Post::Away(Box::new(watch.start), seen))
     }
 
-    fn come_back(&mut self, start: &Start) -> Result<()> {
+    fn come_back(&mut self, start: &Start, seen: Option<Sighting>) -> Result<()> {
         self.is_over = true;
         self.seat.pool.close_idle();
         let connection = match self.seat.pool.take() {
@@ -247,13 +250,16 @@ impl Sentry {
                 let doubt =
                     Gap::new(format!("the database is taken to be dropped: {error}")).weighing(Weight::Note);
                 self.gaps.extend((!error.is_missing_database()).then_some(doubt));
-                return self.compare(start, None, None, &State::default(), None);
+                let catalog = Arc::new(Catalog { last_seen: seen, ..Catalog::default() });
+                return self.compare(start, None, None, &State { catalog, ..State::default() }, None);
             }
         };
         let mut end = self.state_at(&connection, Mark::take(&connection)?, start)?;
         if end.catalog.instance != start.state.catalog.instance {
             end.catalog = Arc::new((*end.catalog).clone().paired_by_name(&start.state.catalog));
             end.positions = Arc::new(sequences::read(&connection, &end.catalog, |_| true)?);
+        } else {
+            self.note_visits(&connection, start)?;
         }
         self.compare(start, None, Some(&connection), &end, None)
     }
@@ -261,12 +267,20 @@ impl Sentry {
     fn close(&mut self, watch: Watch) -> Result<()> {
         self.is_over = true;
         let mark = Mark::take(&watch.scout)?;
+        self.note_visits(&watch.scout, &watch.start)?;
         if mark != watch.start.state.mark {
             watch.holder.run("ROLLBACK")?;
             let end = self.state_at(&watch.scout, mark, &watch.start)?;
             self.compare(&watch.start, Some(&watch.old), Some(&watch.scout), &end, None)?;
         }
         watch.end(&self.seat.pool);
+        Ok(())
+    }
+
+    fn note_visits(&mut self, connection: &Connection, start: &Start) -> Result<()> {
+        let census = Census { connection, pool: &self.seat.pool, start, call: &self.call, is_over: true };
+        // After an earlier stretch, `start` is no longer that of the call.
+        self.is_unvisited = self.call.logs_in && self.observed.is_empty() && !census.has_had_visit()?;
         Ok(())
     }
 

@@ -50,9 +50,10 @@ impl Window {
         let stopped = |_| Gap::new("watching the database stopped unexpectedly");
         let sentry = match self.sentry.and_then(|thread| thread.join().map_err(stopped)) {
             Ok(sentry) => sentry,
-            Err(gap) => return Captured { changes: Vec::new(), gaps: vec![gap] },
+            Err(gap) => return Captured { gaps: vec![gap], ..Captured::default() },
         };
-        let mut captured = Captured { changes: Vec::new(), gaps: sentry.gaps };
+        let mut captured =
+            Captured { changes: Vec::new(), gaps: sentry.gaps, is_unvisited: sentry.is_unvisited };
         if sentry.observed.is_empty() {
             return captured;
         }

@@ -7,6 +7,7 @@ mod diff;
 mod object;
 mod read;
 pub mod sequences;
+mod sighting;
 
 use std::collections::BTreeMap;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use self::diff::Difference;
 pub use self::object::{ColumnFacts, Id, Kind, Link, Object, TableFacts, is_false};
 pub use self::read::{FINGERPRINT, VERSIONED};
+pub use self::sighting::Sighting;
 use crate::Result;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Catalog {
     pub objects: BTreeMap<Id, Object>,
     /// A hash for each kind of object that is noticed but cannot be brought back.
     pub unmodelled: BTreeMap<String, String>,
+    /// For a database that is only taken to be dropped, since its server could not be reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_seen: Option<Sighting>,
 }
 
 /// A table that holds rows, with its columns in order.

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use backstep_intent::sql::is_pure;
 use sqlparser::ast::{self, Expr, ObjectName, TableFactor, Visit, Visitor};
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::parser::Parser;
@@ -10,15 +11,6 @@ use sqlparser::tokenizer::Token;
 use super::split::Words;
 use super::{Access, Role, Statement, Verb, hints};
 use crate::quote;
-
-/// Built-in functions with no side effect. A call to any other may write.
-const PURE: &str = "abs age array array_agg array_length array_to_string avg bool_and bool_or btrim cardinality \
-    char_length coalesce concat concat_ws count current_database current_date current_schema current_setting \
-    current_timestamp current_user date date_part date_trunc dense_rank format format_type generate_series \
-    greatest json_agg json_build_object jsonb_agg jsonb_array_elements jsonb_build_object jsonb_set lag lead \
-    least left length lower max md5 min now nullif pg_relation_size pg_size_pretty pg_total_relation_size rank \
-    replace right round row row_number row_to_json session_user split_part string_agg substr sum to_char \
-    to_json to_jsonb to_regclass unnest upper version";
 
 const WRITES: [&str; 15] = [
     "insert", "update", "delete", "merge", "truncate", "create", "alter", "drop", "grant", "revoke",
@@ -97,7 +89,6 @@ pub struct Survey {
 
 impl Survey {
     fn call(&mut self, function: &ObjectName) {
-        let is_pure = |name: &String| PURE.split_ascii_whitespace().any(|pure| pure == name);
         self.calls |= match &quote::parts(&function.to_string())[..] {
             [name] => !is_pure(name),
             [schema, name] => schema != "pg_catalog" || !is_pure(name),

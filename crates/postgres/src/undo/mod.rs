@@ -160,8 +160,11 @@ impl Prepared {
 }
 
 pub fn outcome(address: &Address, transaction: Transaction) -> Result<Outcome> {
-    let status =
-        Connection::open(address)?.query("SELECT pg_xact_status($1::xid8)", &[&transaction.0.to_string()]);
+    let connection = match Connection::open(address) {
+        Err(error) if error.is_missing_database() => return Ok(Outcome::Unknown),
+        other => other?,
+    };
+    let status = connection.query("SELECT pg_xact_status($1::xid8)", &[&transaction.0.to_string()]);
     Ok(match status {
         Ok(rows) => match rows.first().map(|row| row.text(0)) {
             Some("committed") => Outcome::Committed,

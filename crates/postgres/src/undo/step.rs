@@ -168,6 +168,15 @@ impl<'a> Undo<'a> {
         let wanted = step.sequences.iter().map(|(name, position)| (name.clone(), *position)).chain(kept);
         self.advance(arrived.as_ref().unwrap_or(present), wanted.collect(), &mut attempt.plan)?;
 
+        if let Some(seen) = saved.as_ref().and_then(|(_, after)| after.last_seen.as_ref())
+            && !(attempt.plan.summary.is_empty() && attempt.plan.conflicts.is_empty())
+            && seen.has_survived(connection)?
+        {
+            let reason =
+                "it was stopped, not dropped, so what differs from its copy may be later work".into();
+            context.insist(vec![Conflict { subject: "the database".into(), reason }], &mut attempt.plan)?;
+        }
+
         let mut done = Step::default();
         if context.for_real {
             done.tables = rows.save()?;
