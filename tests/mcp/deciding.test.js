@@ -132,6 +132,18 @@ for (const prefix of ['tracker', 'named_otherwise']) {
   })
 }
 
+test('a call that hooks see is recorded although another client has a wrapper of that name', async (t) => {
+  const box = sandbox(t)
+  await connect(box, ['sh', '-c', '"$@"; true', 'sh', ...wrap('files', [...servers.filesystem, box.project])])
+  box.write({ 'a.txt': 'mine' })
+  const event = { tool_use_id: 'a', tool_name: 'mcp__files__write_file', tool_input: { path: 'a.txt' } }
+  box.hook('PreToolUse', event)
+  box.write({ 'a.txt': 'overwritten' })
+  box.hook('PostToolUse', { ...event, tool_response: [] })
+  expect(box, 0, ['undo', '--yes'])
+  assert.equal(box.read('a.txt'), 'mine')
+})
+
 test('a store that cannot be opened lets calls run', async (t) => {
   const box = sandbox(t)
   box.write({ [box.store]: 'in the way' })

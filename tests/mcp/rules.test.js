@@ -90,6 +90,24 @@ test('later calls on the same subject are taken along, newest first', async (t) 
   assert.deepEqual([issues.state().issues[1].title, issues.state().issues[2].open], ['first', true])
 })
 
+test('of two calls sent together, each is saved against what the one before it left', async (t) => {
+  const { box, issues, client } = await start(t)
+  issues.edit((state) => Object.assign(state, { slow: 'update_issue' }))
+  await Promise.all(['second', 'third'].map((title) => client.call('update_issue', { number: 1, title })))
+  expect(box, 0, ['undo', json(box, ['log'])[0].id, '--yes'])
+  assert.equal(issues.state().issues[1].title, 'second')
+})
+
+test('a check that failed after the call does not pass for one that found no change', async (t) => {
+  const { box, issues, client } = await start(t, { flags: [] })
+  const check = { tool: 'get_issue', args: { number: '{{result.number}}' }, keep: '{{read.title}}' }
+  box.write({ [ownRules]: rules({ tool: 'create_issue', check, inverse: closing('{{result.number}}') }) })
+  issues.edit((state) => Object.assign(state, { refuse: 'get_issue' }))
+  await client.call('create_issue', { title: 'x' })
+  issues.edit((state) => delete state.refuse)
+  assert.match(expect(box, 3, ['undo', '--yes']), /could not be read after the call/)
+})
+
 test('one call for each item; after a refusal, only the rest is sent', async (t) => {
   const { box, issues, client } = await start(t)
   await client.call('import_issues', { titles: ['x', 'y'], dry_run: true })

@@ -230,6 +230,35 @@ test('a shadow copies nothing from the repository, and runs the entry as it is a
   assert.match(textOf(await client.callTool({ name: 'read_graph', arguments: {} })), /second/)
 })
 
+for (const scope of ['local', 'project']) {
+  test(`an undo on a ${scope} server never goes to another project's of the same name`, async (t) => {
+    const { box, file, setup } = home(t)
+    const folders = [box.project, box.path('../other')]
+    const graph = (folder) => `${folder}.jsonl`
+    const record = (folder) => {
+      const mcpServers = { memory: memoryEntry(graph(folder)) }
+      box.write({ [`${folder}/.mcp.json`]: JSON.stringify(scope === 'project' ? { mcpServers } : {}) })
+      const approved = { hasTrustDialogAccepted: true, enableAllProjectMcpServers: true }
+      return [folder, scope === 'project' ? approved : { mcpServers }]
+    }
+    box.write({ [file]: JSON.stringify({ projects: Object.fromEntries(folders.map(record)) }) })
+    setup()
+    const open = (cwd) => {
+      const { command, args, env } = JSON.parse(box.read(file)).projects[cwd].mcpServers.memory
+      return connect(box, [command, ...args], { cwd, env })
+    }
+    const clients = await Promise.all(folders.map(open))
+    const entities = [{ name: 'plan', entityType: 't', observations: [] }]
+    for (const client of clients) await client.callTool({ name: 'create_entities', arguments: { entities } })
+    await clients[0].close()
+    const { status } = box.backstep(['undo', '--yes'])
+    assert.match(box.read(graph(folders[1])), /plan/)
+    assert.equal(status, 4)
+    await open(folders[0])
+    await until(() => !box.read(graph(folders[0])).includes('plan'))
+  })
+}
+
 for (const [change, make] of Object.entries({
   'is rejected': ({ approve }) =>
     approve({ enableAllProjectMcpServers: true, disabledMcpjsonServers: ['team'] }),

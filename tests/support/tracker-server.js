@@ -1,11 +1,13 @@
 // An issue tracker on the real SDK, for undo rules. Its state is the JSON file that its argument names, so a test
-// can read it, play another user, and set `refuse`, `lie` or `die` to a tool's name.
+// can read it, play another user, and set `refuse`, `lie`, `die`, `slow` or `stall` to a tool's name.
 import fs from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Server } from '@modelcontextprotocol/sdk/server/index.js'
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 
 const file = process.argv[2]
+const read = () => JSON.parse(fs.readFileSync(file, 'utf8'))
 const issue = (state, number) => state.issues[number] ?? fail('no such issue')
 const add = (state, title) => {
   const number = Object.keys(state.issues).length + 1
@@ -39,8 +41,9 @@ server.setRequestHandler(ListToolsRequestSchema, () => ({
     annotations: { readOnlyHint: name === 'peek' },
   })),
 }))
-server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: args } }) => {
-  const state = JSON.parse(fs.readFileSync(file, 'utf8'))
+server.setRequestHandler(CallToolRequestSchema, async ({ params: { name, arguments: args } }) => {
+  if (read().slow === name) await sleep(500)
+  const state = read()
   try {
     if (state.refuse === name) fail('refused')
     const answer = tools[name](state, args)
@@ -49,6 +52,7 @@ server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: ar
       fs.writeFileSync(`${file}.new`, JSON.stringify(state))
       fs.renameSync(`${file}.new`, file)
     }
+    while (read().stall === name) await sleep(20)
     if (state.die === name) process.exit(1)
     if (state.lie === name) fail('failed, after all was done')
     return { content: [{ type: 'text', text: JSON.stringify(answer) }] }

@@ -1,4 +1,5 @@
 // The tracker of tracker-server.js in a sandbox, with one issue.
+import fs from 'node:fs'
 import path from 'node:path'
 import { connect, wrap } from './mcp.js'
 import { repository } from './sandbox.js'
@@ -19,7 +20,8 @@ export function tracker(box) {
     edit(change) {
       const edited = state()
       change(edited)
-      box.write({ [file]: JSON.stringify(edited) })
+      box.write({ [`${file}.edit`]: JSON.stringify(edited) })
+      fs.renameSync(`${file}.edit`, file)
     },
     /** A client behind a new wrapper. `call(tool, args)` adds the repository. */
     async connect({ flags = ['--rules', exampleRules], name = 'tracker', ...options } = {}) {

@@ -32,7 +32,7 @@ struct Calls {
 
 /// Runs until standard input closes.
 pub fn carry(env: Environment, cwd: &Path) -> anyhow::Result<()> {
-    let listener = Arc::new(Engine::open(env.clone())?.listen(None, cwd)?);
+    let listener = Arc::new(Engine::open(env.clone())?.listen(None, cwd, None)?);
     let calls = Arc::new(Calls::default());
     say(&json!({ "ready": true }))?;
     std::thread::spawn({

@@ -14,6 +14,8 @@ pub struct ToolCall {
     pub arguments: Value,
     /// `params._meta`, or null.
     pub meta: Value,
+    /// It repeats a call that ended in [`Outcome::InputRequired`].
+    pub is_retry: bool,
     /// Its entry from `tools/list`. If [`Observer::wants`] saw none, it is looked up for [`Observer::before`].
     pub tool: Option<Arc<Value>>,
 }

@@ -13,6 +13,9 @@ pub struct Started {
     /// Its own rule, then those that its opposite calls may need.
     pub(crate) rules: Vec<Rule>,
     pub(crate) before: Option<Value>,
+    /// The project that the server belongs to, where another may have a different one of the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) scope: Option<String>,
 }
 
 /// All that is needed to take something back.
@@ -25,6 +28,8 @@ pub enum Record {
         call: Call,
         rules: Vec<Rule>,
         made: Vec<Call>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        scope: Option<String>,
     },
 }
 
@@ -57,7 +62,11 @@ impl Started {
             value.map_err(|cause| format!("the old state could not be read with {}: {cause}", read.tool()))
         };
         let before = rule.before.as_ref().map(read).transpose()?;
-        Ok(Self { call, rules, before })
+        Ok(Self { call, rules, before, scope: None })
+    }
+
+    pub fn within(self, scope: Option<&str>) -> Self {
+        Self { scope: scope.map(Into::into), ..self }
     }
 
     pub(crate) fn rule(&self) -> &Rule {
@@ -147,6 +156,14 @@ impl Made {
 }
 
 impl Record {
+    /// The project whose own server this was made on.
+    pub fn scope(&self) -> Option<&str> {
+        match self {
+            Self::ByRule(made) => made.started.scope.as_deref(),
+            Self::ByRepeating { scope, .. } => scope.as_deref(),
+        }
+    }
+
     /// The calls that this takes back.
     pub fn made(&self) -> &[Call] {
         match self {

@@ -14,6 +14,6 @@ mod template;
 
 pub use self::call::{Call, Failure, Reply, Server};
 pub use self::capture::{Captured, Record, Started};
-pub use self::line::{Line, Listener, Switchboard};
+pub use self::line::{Line, Listener, Place, Switchboard};
 pub use self::reversal::{Reversal, Sent};
 pub use self::rules::{Rule, Rules, Verdict, same_server};

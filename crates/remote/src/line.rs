@@ -22,6 +22,14 @@ pub struct Switchboard {
     dir: PathBuf,
 }
 
+/// Where a line is, or is wanted.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub project: &'a Path,
+    /// The project that the server belongs to. `None` if its name means the same everywhere.
+    pub scope: Option<&'a str>,
+}
+
 pub struct Line {
     dir: PathBuf,
     socket: String,
@@ -48,10 +56,30 @@ fn short(bytes: &[u8]) -> String {
     Hash::of(bytes).to_string()[..10].to_owned()
 }
 
-/// The parts of a socket's name, less the id of its process. One client is the parent of all its helpers.
-fn name_parts(server: Option<&str>, project: &Path) -> [String; 3] {
-    let server = server.map_or_else(|| ANY.to_owned(), |name| short(server_key(name).as_bytes()));
-    [server, short(name_bytes(project.as_os_str())), std::os::unix::process::parent_id().to_string()]
+/// What a socket's name tells of its process, less that process's id.
+struct Name {
+    server: String,
+    project: String,
+    scope: String,
+    /// One client is the parent of all its helpers.
+    parent: String,
+}
+
+impl Name {
+    fn new(server: Option<&str>, Place { project, scope }: Place) -> Self {
+        Self {
+            server: server.map_or_else(|| ANY.to_owned(), |name| short(server_key(name).as_bytes())),
+            project: short(name_bytes(project.as_os_str())),
+            scope: scope.map(|scope| short(scope.as_bytes())).unwrap_or_default(),
+            parent: std::os::unix::process::parent_id().to_string(),
+        }
+    }
+
+    fn parse(socket: &str) -> Option<Self> {
+        let [server, project, scope, parent, _] =
+            Vec::from_iter(socket.split('-').map(String::from)).try_into().ok()?;
+        Some(Self { server, project, scope, parent })
+    }
 }
 
 impl Switchboard {
@@ -61,35 +89,48 @@ impl Switchboard {
     }
 
     /// Offers a line to the server of that name, or without one, to all of a client's servers.
-    pub fn listen(&self, server: Option<&str>, project: &Path) -> io::Result<Listener> {
-        let name = format!("{}-{}", name_parts(server, project).join("-"), std::process::id());
+    pub fn listen(&self, server: Option<&str>, place: Place) -> io::Result<Listener> {
+        let Name { server, project, scope, parent } = Name::new(server, place);
+        let name = format!("{server}-{project}-{scope}-{parent}-{}", std::process::id());
         Ok(Listener { socket: socket::listen(&self.dir, &name)?, path: self.dir.join(name) })
     }
 
-    /// A live wrapper of that name. Those of this process's own client come first, then the project's.
-    pub fn wrapper(&self, server: &str, project: &Path, timeout: Duration) -> Option<Line> {
-        self.find(Some(server), server, project, timeout)
+    /// A live wrapper of that name: of the same scope first, then of the project, then of this process's client.
+    pub fn wrapper(&self, server: &str, place: Place, timeout: Duration) -> Option<Line> {
+        self.find(Name::new(Some(server), place), server, timeout)
     }
 
     /// The same for a client, which may or may not have that server.
-    pub fn client(&self, server: &str, project: &Path, timeout: Duration) -> Option<Line> {
-        self.find(None, server, project, timeout)
+    pub fn client(&self, server: &str, place: Place, timeout: Duration) -> Option<Line> {
+        self.find(Name::new(None, place), server, timeout)
     }
 
-    fn find(&self, wanted: Option<&str>, server: &str, project: &Path, timeout: Duration) -> Option<Line> {
-        let [name, project, parent] = name_parts(wanted, project);
-        let sockets =
-            self.dir.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        let mut ranked: Vec<_> = sockets
-            .filter_map(|socket| match socket.split('-').collect::<Vec<_>>()[..] {
-                [to, within, under, _] if to == name => {
-                    Some((within == project, under == parent, socket.clone()))
-                }
-                _ => None,
-            })
-            .collect();
+    /// Whether the client that started this process has a wrapper of that name in the project.
+    pub fn has_sibling(&self, server: &str, project: &Path) -> bool {
+        let own = Name::new(Some(server), Place { project, scope: None });
+        self.named(&own.server).any(|(name, socket)| {
+            name.project == own.project && name.parent == own.parent && self.is_live(&socket)
+        })
+    }
+
+    fn named(&self, server: &str) -> impl Iterator<Item = (Name, String)> {
+        let entries = self.dir.read_dir().into_iter().flatten().flatten();
+        let sockets = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        sockets.filter_map(move |socket| {
+            Some((Name::parse(&socket).filter(|name| name.server == server)?, socket))
+        })
+    }
+
+    fn find(&self, wanted: Name, server: &str, timeout: Duration) -> Option<Line> {
+        let rank = |(name, socket): (Name, String)| {
+            let is_near = name.project == wanted.project || name.project == wanted.scope;
+            (name.scope == wanted.scope, is_near, name.parent == wanted.parent, socket)
+        };
+        let mut ranked: Vec<_> = self.named(&wanted.server).map(rank).collect();
+        // One project's `memory` is not another's, and an opposite call made there would destroy what is there.
+        ranked.retain(|&(is_same, is_near, ..)| is_same || is_near);
         ranked.sort();
-        let (is_near, _, socket) = ranked.into_iter().rev().find(|(.., socket)| self.is_live(socket))?;
+        let (_, is_near, _, socket) = ranked.into_iter().rev().find(|(.., socket)| self.is_live(socket))?;
         Some(Line { dir: self.dir.clone(), socket, server: server.to_owned(), timeout, is_near })
     }
 

@@ -26,11 +26,17 @@ impl Record {
         let Self::ByRule(made) = self else { return Ok(Reversal { calls: self.opposite(), conflict: None }) };
         let rule = made.started.rule();
         let mut reversal = Reversal::default();
-        if let (Some(check), Some(then), false) = (&rule.check, &made.checked, is_begun) {
+        if let (Some(check), false) = (&rule.check, is_begun) {
             let now = answered(rule.read(check, &made.scope(made.started.before.as_ref()), server))?;
-            reversal.conflict = match now {
-                Ok(now) => (!merge::alike(&now, then)).then(|| "has been changed since".to_owned()),
-                Err(complaint) => Some(format!("can no longer be read: {complaint}")),
+            reversal.conflict = match (&made.checked, now) {
+                (Some(then), Ok(now)) => {
+                    (!merge::alike(&now, then)).then(|| "has been changed since".to_owned())
+                }
+                (Some(_), Err(complaint)) => Some(format!("can no longer be read: {complaint}")),
+                (None, Ok(_)) => {
+                    Some("could not be read after the call, so it may have been changed since".into())
+                }
+                (None, Err(_)) => None,
             };
         }
         let now = match answered(made.read_again(server))? {
@@ -52,7 +58,7 @@ impl Record {
         let known = || rules.iter().skip(1).chain(rules.first().filter(|_| !is_listed));
         let own = known().find(|rule| rule.matches(call));
         let chain = own.into_iter().flat_map(|own| [own].into_iter().chain(known())).cloned().collect();
-        let started = Started::new(call.clone(), chain, server);
+        let started = Started::new(call.clone(), chain, server).map(|started| started.within(self.scope()));
         let reply = server.call(call).map_or_else(Reply::Failed, Reply::Result);
         let failure = match (&reply, own.or(rules.first())) {
             (Reply::Failed(failure), _) => Some(failure.clone()),
@@ -71,7 +77,8 @@ impl Record {
     /// What takes back `made`, this record's opposite calls, when they have no rules of their own.
     pub fn repeated(&self, made: Vec<Call>) -> Option<Self> {
         let Self::ByRule(first) = self else { return None };
-        Some(Self::ByRepeating { call: first.started.call.clone(), rules: self.rules().to_vec(), made })
+        let Started { call, rules, scope, .. } = first.started.clone();
+        Some(Self::ByRepeating { call, rules, made, scope })
     }
 
     fn rules(&self) -> &[Rule] {

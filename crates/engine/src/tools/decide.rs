@@ -58,7 +58,7 @@ impl Engine {
                         let awaited = Awaited::Rule {
                             server: server.clone(),
                             watched: !is_wrapped,
-                            started: started.into(),
+                            started: started.within(connection.scope()).into(),
                         };
                         ToolWork { awaited: Some(self.keep(&awaited)?), ..work(&basis) }
                     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use backstep_model::remote::RemoteChange;
-use backstep_remote::{Line, Listener, Switchboard};
+use backstep_remote::{Line, Listener, Place, Record, Switchboard};
 
 use crate::{Engine, Environment, Result, paths};
 
@@ -17,12 +17,12 @@ pub fn rule_files(env: &Environment, given: &[PathBuf]) -> Vec<PathBuf> {
 
 impl Engine {
     /// Offers this process's connection to the server of that name, or without one, to all of a client's.
-    pub fn listen(&self, server: Option<&str>, cwd: &Path) -> Result<Listener> {
+    pub fn listen(&self, server: Option<&str>, cwd: &Path, scope: Option<&str>) -> Result<Listener> {
         let dir = self.lines_dir();
         backstep_store::private::create_dir(&dir)?;
         Ok(self
             .switchboard()
-            .listen(server, &self.project_of(cwd))
+            .listen(server, Place { project: &self.project_of(cwd), scope })
             .map_err(backstep_store::Error::io(&dir))?)
     }
 
@@ -30,10 +30,11 @@ impl Engine {
         Duration::from_secs_f64(self.settings.call_seconds)
     }
 
-    pub(crate) fn line_for(&self, change: &RemoteChange, project: &Path) -> Option<Line> {
+    pub(crate) fn line_for(&self, change: &RemoteChange, record: &Record, project: &Path) -> Option<Line> {
+        let place = Place { project, scope: record.scope() };
         let (lines, timeout) = (self.switchboard(), self.call_timeout());
-        let client = || lines.client(&change.server, project, timeout).filter(|_| change.watched);
-        lines.wrapper(&change.server, project, timeout).or_else(client)
+        let client = || lines.client(&change.server, place, timeout).filter(|_| change.watched);
+        lines.wrapper(&change.server, place, timeout).or_else(client)
     }
 
     pub(super) fn switchboard(&self) -> Switchboard {

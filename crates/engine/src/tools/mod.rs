@@ -30,6 +30,10 @@ use crate::{Engine, Progress, Result};
 
 /// The gap of a call that is closed before its rule has seen a result.
 pub(crate) const UNSEEN: &str = "its outcome was never seen, so what it changed is not known";
+const CUT_OFF: &str = "it was cut off, so whatever its server went on to change is not recorded";
+
+/// Set for a wrapper whose server belongs to one project, to that project's root.
+pub const SCOPE_VARIABLE: &str = "BACKSTEP_SCOPE";
 
 /// One call of a tool on an MCP server.
 #[derive(Clone, Debug)]
@@ -51,6 +55,8 @@ pub trait Connection: Server {
     fn identity(&self) -> Option<String>;
     /// The folders against which it may resolve a path. `None` if it is on another machine.
     fn folders(&self) -> Option<Vec<PathBuf>>;
+    /// The project that it belongs to, where another may have a different server of the same name.
+    fn scope(&self) -> Option<&str>;
     fn backend(&self) -> Backend;
     /// A wrapper, which lives as long as the call does, and not a hook.
     fn is_wrapper(&self) -> bool;
@@ -165,12 +171,16 @@ impl Engine {
             Some(Awaited::Guess(gap)) if failure.is_none() => guessed = Some(gap),
             _ => {}
         }
+        // A server need not stop when its call is cancelled.
+        if matches!(failure, Some(Failure::Unknown(_))) && !begun.watch.claims.is_empty() {
+            gaps.push(Gap::new(format!("{}: {CUT_OFF}", begun.tool)));
+        }
         self.amend(&begun, |action| {
             action.watch.awaited = None;
             action.gaps.retain(|gap| gap.reason != UNSEEN && !matches!(failure, Some(Failure::NotSent(_))));
             if action.gaps.is_empty() {
-                action.coverage =
-                    if effect.is_none() && !gaps.is_empty() { Coverage::None } else { Coverage::Full };
+                let has_nothing = effect.is_none() && action.watch.claims.is_empty() && !gaps.is_empty();
+                action.coverage = if has_nothing { Coverage::None } else { Coverage::Full };
             }
             gaps.into_iter().for_each(|gap| action.add_gap(gap));
             effect.map_or(Ok(()), |(change, doubt)| self.add_remote_effect(action, change, doubt).map(drop))

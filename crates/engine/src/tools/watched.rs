@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use backstep_model::Coverage;
-use backstep_remote::Line;
+use backstep_remote::{Line, Place};
 use backstep_store::Announcement;
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ struct Watched {
     line: Option<Line>,
     /// `None` for a server that is known to be hosted.
     folders: Option<Vec<PathBuf>>,
+    /// Only a hosted server is known to be the same in every project.
+    scope: Option<String>,
 }
 
 impl Server for Watched {
@@ -37,6 +39,10 @@ impl Connection for Watched {
 
     fn folders(&self) -> Option<Vec<PathBuf>> {
         self.folders.clone()
+    }
+
+    fn scope(&self) -> Option<&str> {
+        self.scope.as_deref()
     }
 
     fn backend(&self) -> Backend {
@@ -61,14 +67,14 @@ impl Engine {
         let call = Announcement { session, agent, lane: tool.lane.clone(), cwd: cwd.into() };
         self.store.journal.write(|| self.store.journal.announce(&tool.key, &call, now()))?;
         let project = self.client_project(origin);
-        let wrapper = self.switchboard().wrapper(&tool.server, &project, self.call_timeout());
-        // Backstep's own server does its own recording too.
-        if tool.server == "backstep" || wrapper.is_some_and(|line| line.is_near) {
+        // Backstep's own server does its own recording too. Another client's wrapper will never see this call.
+        if tool.server == "backstep" || self.switchboard().has_sibling(&tool.server, &project) {
             return Ok(Outcome::default());
         }
+        let scope = (!is_hosted).then(|| project.to_string_lossy().into_owned());
         let folders = (!is_hosted).then(|| vec![origin.root.clone().unwrap_or(project), origin.cwd.clone()]);
         let rules = Rules::load(&rule_files(&self.env, &[]));
-        let connection = Watched { line: self.client_line(origin, &tool.server), folders };
+        let connection = Watched { line: self.client_line(origin, &tool.server), folders, scope };
         // Gaps are told at the end, when it is known whether the call was a read after all.
         self.begin_tool(origin, tool, &rules, &connection, progress).map(|_| Outcome::default())
     }
@@ -91,7 +97,7 @@ impl Engine {
                 origin,
                 key,
                 reply,
-                &Watched { line: self.client_line(origin, server), folders: None },
+                &Watched { line: self.client_line(origin, server), folders: None, scope: None },
             )?;
         }
         let action = self.amend(&begun, |action| {
@@ -113,7 +119,7 @@ impl Engine {
 
     fn client_line(&self, origin: &Origin, server: &str) -> Option<Line> {
         self.switchboard()
-            .client(server, &self.client_project(origin), self.call_timeout())
+            .client(server, Place { project: &self.client_project(origin), scope: None }, self.call_timeout())
             .filter(|line| line.is_near)
     }
 }

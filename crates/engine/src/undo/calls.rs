@@ -1,8 +1,8 @@
 //! Planning the opposite calls for what was changed on MCP servers.
 
 use backstep_model::remote::{ErrandState, RemoteChange, RemoteStep};
-use backstep_model::{Conflict, Effect, Gap, Id, OnConflict, What};
-use backstep_remote::{Failure, Record, Reversal};
+use backstep_model::{Action, ActionKind, Conflict, Effect, Gap, Id, OnConflict, What};
+use backstep_remote::{Call, Failure, Record, Reversal};
 
 use super::plan::Plan;
 use crate::capture::stored;
@@ -19,11 +19,12 @@ impl Engine {
         on_conflict: OnConflict,
     ) -> Result<()> {
         self.plan_withdrawals(plan)?;
+        self.note_running_calls(plan)?;
         let waiting =
             self.store.journal.waiting_errands()?.into_iter().map(|errand| self.remote_effect(errand.effect));
         let mut ahead = waiting.collect::<Result<Vec<_>>>()?;
         for (Effect { seq, action: target, .. }, again) in effects {
-            for seq in self.standing_in_for(seq)? {
+            for seq in self.standing_in_for(plan, seq)? {
                 let change = self.remote_effect(seq)?;
                 if self.plan_call(
                     plan,
@@ -61,7 +62,7 @@ impl Engine {
             }
         };
         let earlier = self.store.journal.errand(effect)?;
-        let line = self.line_for(change, &plan.project);
+        let line = self.line_for(change, &record, &plan.project);
         let unchecked = || Reversal { calls: record.opposite(), conflict: None };
         let (mut reversal, waits) = match &line {
             None => (unchecked(), true),
@@ -93,44 +94,72 @@ impl Engine {
                 return Ok(false);
             }
         }
-        plan.calls.extend(reversal.calls.iter().map(|call| PlannedCall {
-            server: change.server.clone(),
-            tool: call.tool.clone(),
-            text: call_text(call),
-            waits_for: waits.then(|| what_to_start(change)),
-        }));
+        plan.calls.extend(reversal.calls.iter().map(|call| planned_call(change, call, waits)));
         plan.steps.remote.push(RemoteStep::Send { effect, target: target.clone(), force });
         Ok(true)
     }
 
     /// Taking back an undo includes the calls that it has not got to make yet.
     fn plan_withdrawals(&self, plan: &mut Plan) -> Result<()> {
-        for (undo, _) in &plan.actions {
-            for errand in self.store.journal.errands_of(&undo.id)? {
+        for undo in Vec::from_iter(plan.actions.iter().map(|(undo, _)| undo.id.clone())) {
+            for errand in self.store.journal.errands_of(&undo)? {
                 if errand.state == ErrandState::Waiting {
-                    let change = self.remote_effect(errand.effect)?;
-                    plan.withdrawn.push(format!("the waiting undo of {} on {}", change.text, change.server));
-                    plan.steps.remote.push(RemoteStep::Withdraw { effect: errand.effect });
+                    self.plan_withdrawal(plan, errand.effect)?;
                 }
             }
         }
         Ok(())
     }
 
+    fn plan_withdrawal(&self, plan: &mut Plan, effect: i64) -> Result<()> {
+        let (change, step) = (self.remote_effect(effect)?, RemoteStep::Withdraw { effect });
+        if !plan.steps.remote.contains(&step) {
+            plan.withdrawn.push(format!("the waiting undo of {} on {}", change.text, change.server));
+            plan.steps.remote.push(step);
+        }
+        Ok(())
+    }
+
+    /// A call that has no result yet, such as a task, has no effects either, and would be passed over in silence.
+    fn note_running_calls(&self, plan: &mut Plan) -> Result<()> {
+        let is_relayed = |call: &Action| call.basis.is_some() && call.watch.pid.is_some();
+        let is_near = |call: &Action| match &plan.actions[..] {
+            [] => *call.project == *plan.project,
+            actions => actions.iter().any(|(action, _)| action.session == call.session),
+        };
+        let mut running = self.store.journal.open_actions()?;
+        running.retain(|call| plan.kind == ActionKind::Undo && is_relayed(call) && is_near(call));
+        plan.gaps.extend(running.iter().map(|call| {
+            Gap::new(format!("{} ({}) is still running; undo it when it has ended", call.tool, call.id))
+        }));
+        Ok(())
+    }
+
     /// The effects that must be taken back for this one to be gone, newest first. After an undo and a redo
-    /// they are the redo's, which may have made a new thing with a new id.
-    fn standing_in_for(&self, effect: i64) -> Result<Vec<i64>> {
+    /// they are the redo's, which may have made a new thing with a new id. A redo that still waits is withdrawn.
+    fn standing_in_for(&self, plan: &mut Plan, effect: i64) -> Result<Vec<i64>> {
         let journal = &self.store.journal;
         let (mut standing, mut pending) = (Vec::new(), vec![effect]);
         while let Some(effect) = pending.pop() {
-            match journal.errand(effect)? {
-                Some(undo) if undo.state == ErrandState::Done => {
-                    for product in undo.products {
-                        pending.extend(journal.errand(product)?.into_iter().flat_map(|redo| redo.products));
-                    }
+            let undo = journal.errand(effect)?;
+            if undo
+                .as_ref()
+                .is_none_or(|undo| matches!(undo.state, ErrandState::Failed | ErrandState::Sending))
+            {
+                standing.push(effect);
+            }
+            // Even an undo that failed may have made some of its calls, and those may have been redone.
+            for product in undo.into_iter().flat_map(|undo| undo.products) {
+                let Some(redo) = journal.errand(product)? else { continue };
+                match redo.state {
+                    ErrandState::Waiting => self.plan_withdrawal(plan, product)?,
+                    ErrandState::Sending => plan.gaps.push(Gap::at(
+                        self.remote_effect(product)?.address,
+                        "the answer to a redo's call was lost, so what that call may have changed stays",
+                    )),
+                    ErrandState::Failed | ErrandState::Done => {}
                 }
-                Some(undo) if undo.state == ErrandState::Waiting => {}
-                _ => standing.push(effect),
+                pending.extend(redo.products);
             }
         }
         standing.sort_by_key(|seq| -seq);
@@ -152,11 +181,20 @@ fn are_related(a: &RemoteChange, b: &RemoteChange) -> bool {
             || a.subjects.iter().any(|subject| b.subjects.contains(subject)))
 }
 
+pub(super) fn planned_call(change: &RemoteChange, call: &Call, waits: bool) -> PlannedCall {
+    PlannedCall {
+        server: change.server.clone(),
+        tool: call.tool.clone(),
+        text: call_text(call),
+        waits_for: waits.then(|| what_to_start(change)),
+    }
+}
+
 pub(crate) fn what_to_start(change: &RemoteChange) -> String {
     let server = &change.server;
     if change.watched {
-        format!("start Claude Code with {server} connected")
+        format!("start Claude Code with {server} connected, in this project")
     } else {
-        format!("start the agent that uses {server}, or `backstep wrap --name {server} …`")
+        format!("start the agent that uses {server}, or `backstep wrap --name {server} …`, in this project")
     }
 }

@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use backstep_model::remote::{Errand, ErrandState, RemoteChange, RemoteStep};
-use backstep_model::{Action, Gap, Hash, Id};
+use backstep_model::{Action, ActionKind, Gap, Hash, Id};
 use backstep_remote::{Call, Failure, Line, Record};
 use backstep_store::{Lock, Revert};
 
+use super::calls::planned_call;
 use crate::capture::stored;
-use crate::report::{Problem, brief, text};
+use crate::report::{PlannedCall, Problem, brief, text};
 use crate::{Engine, Error, Result};
 
 const LOCK: &str = "outbox";
@@ -38,7 +39,7 @@ impl Engine {
         self.store.journal.waiting_errands()?.iter().map(|errand| self.remote_effect(errand.effect)).collect()
     }
 
-    /// Safe to run twice: an errand that this undo has already filed is left as it is.
+    /// Safe to run twice: an errand that this undo has already filed is left as it is, unless it was refused.
     pub(super) fn take_remote_steps(&self, undo: &Id, steps: &[RemoteStep]) -> Result<Vec<Problem>> {
         if steps.is_empty() {
             return Ok(Vec::new());
@@ -52,7 +53,7 @@ impl Engine {
                 let (change, earlier) = (self.remote_effect(effect)?, journal.errand(effect)?);
                 match (step, earlier) {
                     (RemoteStep::Withdraw { .. }, Some(errand)) if errand.state == ErrandState::Waiting => {
-                        journal.update_errand(&Errand { state: ErrandState::Failed, ..errand })?;
+                        self.withdraw(undo, errand, &change)?;
                     }
                     (RemoteStep::Withdraw { .. }, Some(errand)) if errand.state != ErrandState::Failed => {
                         let is_done = errand.state == ErrandState::Done;
@@ -62,6 +63,9 @@ impl Engine {
                         ));
                     }
                     (RemoteStep::Withdraw { .. }, _) => {}
+                    (_, Some(errand)) if errand.action == *undo && errand.state == ErrandState::Failed => {
+                        journal.update_errand(&Errand { state: ErrandState::Waiting, ..errand })?;
+                    }
                     (_, Some(errand)) if errand.action == *undo || errand.state == ErrandState::Done => {
                         problems
                             .extend((errand.state == ErrandState::Sending).then(|| problem(&change, LOST)));
@@ -89,10 +93,59 @@ impl Engine {
         Ok(problems)
     }
 
-    /// The steps that take back what an undo has filed or sent so far.
-    pub(super) fn remote_steps_back(&self, undo: &Id) -> Result<Vec<RemoteStep>> {
+    /// Inside a journal transaction. An undo that withdraws a redo leaves the first undo's calls standing in place
+    /// of its own, so it takes over their effect, or it could not be redone.
+    fn withdraw(&self, by: &Id, errand: Errand, change: &RemoteChange) -> Result<()> {
+        let journal = &self.store.journal;
+        let makers = journal.errands_of(&errand.target)?;
+        let maker = makers.into_iter().find(|maker| maker.products.contains(&errand.effect));
+        let mut action = self.action(by)?;
+        if let Some(mut maker) = maker.filter(|_| action.kind == ActionKind::Undo && errand.action != *by) {
+            maker.products.push(self.add_remote_effect(&mut action, change.clone(), None)?);
+            journal.update_action(&action)?;
+            journal.update_errand(&maker)?;
+        }
+        Ok(journal.update_errand(&Errand { state: ErrandState::Failed, ..errand })?)
+    }
+
+    /// An undo's own errands, or with `back`, those by which it takes itself back.
+    pub(super) fn errands_going(&self, back: bool, undo: &Id) -> Result<Vec<Errand>> {
+        let mut errands = self.store.journal.errands_of(undo)?;
+        errands.retain(|errand| (errand.target == *undo) == back);
+        Ok(errands)
+    }
+
+    /// The calls of those errands that have gone through or still wait.
+    pub(super) fn calls_of(&self, errands: &[Errand]) -> Result<Vec<PlannedCall>> {
+        let mut calls = Vec::new();
+        for errand in errands.iter().filter(|it| matches!(it.state, ErrandState::Waiting | ErrandState::Done))
+        {
+            let (change, waits) = (self.remote_effect(errand.effect)?, errand.state == ErrandState::Waiting);
+            let opposite = self.load::<Record>(change.record).map(|record| record.opposite());
+            calls.extend(opposite.iter().flatten().map(|call| planned_call(&change, call, waits)));
+        }
+        Ok(calls)
+    }
+
+    /// Takes back what an undo has filed, sent or withdrawn so far, of its `steps`. Safe to run twice.
+    pub(super) fn take_back_remote_steps(&self, undo: &Id, steps: &[RemoteStep]) -> Result<Vec<Problem>> {
+        let mut problems = self.take_remote_steps(undo, &self.remote_steps_back(undo)?)?;
+        let journal = &self.store.journal;
+        for step in steps {
+            let RemoteStep::Withdraw { effect } = *step else { continue };
+            let (lock, change) = (self.lock_outbox()?, self.remote_effect(effect)?);
+            if let Some(errand) = journal.errand(effect)?.filter(|errand| errand.state == ErrandState::Failed)
+            {
+                journal.write(|| journal.update_errand(&Errand { state: ErrandState::Waiting, ..errand }))?;
+                problems.extend(self.deliver(&lock, &|waiting| waiting.address == change.address)?);
+            }
+        }
+        Ok(problems)
+    }
+
+    fn remote_steps_back(&self, undo: &Id) -> Result<Vec<RemoteStep>> {
         let mut steps = Vec::new();
-        for errand in self.store.journal.errands_of(undo)?.into_iter().rev() {
+        for errand in self.errands_going(false, undo)?.into_iter().rev() {
             if matches!(errand.state, ErrandState::Waiting | ErrandState::Sending) {
                 steps.push(RemoteStep::Withdraw { effect: errand.effect });
             }
@@ -113,15 +166,30 @@ impl Engine {
         let (mut problems, mut unreachable) = (Vec::new(), Vec::new());
         for mut errand in self.store.journal.waiting_errands()? {
             let (change, undo) = (self.remote_effect(errand.effect)?, self.action(&errand.action)?);
-            // Once one has to wait, those behind it must not overtake it.
-            if !is_meant(&change) || unreachable.contains(&change.address) {
+            if !is_meant(&change) {
                 continue;
             }
-            let Some(line) = self.line_for(&change, &undo.project) else {
-                unreachable.push(change.address);
+            let record: Record = match self.load(change.record) {
+                Ok(record) => record,
+                // It must not block the queue for ever.
+                Err(cause) => {
+                    let complaint = problem(&change, &format!("it cannot be taken back: {cause}"));
+                    errand.state = ErrandState::Failed;
+                    self.file_outcome(&undo, errand, &change, Vec::new(), Some(&complaint))?;
+                    problems.push(complaint);
+                    continue;
+                }
+            };
+            // Once one has to wait, those behind it must not overtake it.
+            let server = (change.address.clone(), record.scope().map(String::from));
+            if unreachable.contains(&server) {
+                continue;
+            }
+            let Some(line) = self.line_for(&change, &record, &undo.project) else {
+                unreachable.push(server);
                 continue;
             };
-            let (record, mut done) = (self.load(change.record)?, Done::default());
+            let mut done = Done::default();
             let failure = self.run_errand(&mut errand, &record, &line, &mut done)?.err();
             let complaint = match &failure {
                 None | Some(Failure::NotSent(_)) => None,
@@ -134,8 +202,16 @@ impl Engine {
                 Some(Failure::Refused(_)) => ErrandState::Failed,
                 Some(Failure::Unknown(_)) => errand.state,
             };
-            unreachable.extend((errand.state == ErrandState::Waiting).then(|| change.address.clone()));
-            self.file_outcome(&undo, errand, &change, done.for_redo(&record), complaint.as_ref())?;
+            unreachable.extend((errand.state == ErrandState::Waiting).then_some(server));
+            let (records, is_whole) = done.for_redo(&record);
+            self.file_outcome(&undo, errand, &change, records, complaint.as_ref())?;
+            if !is_whole {
+                let reason = problem(&change, "what was called for it cannot be taken back in turn").reason;
+                self.amend(&undo, |undo| {
+                    undo.add_gap(Gap::at(change.address.clone(), reason));
+                    Ok(())
+                })?;
+            }
             problems.extend(complaint);
         }
         Ok(problems)
@@ -159,10 +235,13 @@ impl Engine {
         if let Some(conflict) = reversal.conflict.filter(|_| !errand.force) {
             return Ok(Err(Failure::Refused(format!("what it touched {conflict}; --force overwrites that"))));
         }
-        let earlier = errand.sent.clone();
+        let mut earlier = errand.sent.clone();
+        // A try that was killed left no record of how to take its calls back.
+        done.lacks_rule = !earlier.is_empty() && errand.products.is_empty();
         for call in reversal.calls {
             let identity = Hash::of(format!("{} {}", call.tool, call.args).as_bytes());
-            if earlier.contains(&identity) {
+            if let Some(at) = earlier.iter().position(|sent| *sent == identity) {
+                earlier.swap_remove(at);
                 continue;
             }
             errand.state = ErrandState::Sending;
@@ -221,9 +300,12 @@ const LOST: &str =
     "the opposite call may or may not have gone through, so look before you repeat it with --force";
 
 impl Done {
-    fn for_redo(self, record: &Record) -> Vec<Record> {
-        let repeated = self.lacks_rule.then(|| record.repeated(self.calls)).flatten();
-        repeated.map_or(self.records, |repeated| vec![repeated])
+    /// Also says whether they take back every call.
+    fn for_redo(self, record: &Record) -> (Vec<Record>, bool) {
+        if !self.lacks_rule || self.calls.is_empty() {
+            return (self.records, true);
+        }
+        record.repeated(self.calls).map_or((self.records, false), |repeated| (vec![repeated], true))
     }
 }
 

@@ -53,6 +53,11 @@ impl Engine {
             return Err(Error::Refused("no undo is unfinished".into()));
         };
         let action = self.action(&unfinished.action)?;
+        if forwards && !self.errands_going(true, &action.id)?.is_empty() {
+            return Err(Error::Refused(
+                "that undo has been partly reversed; finish that with `backstep undo --abort`".into(),
+            ));
+        }
         let mut plan =
             Plan::new(action.kind, action.project.to_path_buf(), action.summary.clone(), &action.id.0);
         let Ok(steps) = self.load::<Steps>(unfinished.steps) else {
@@ -74,7 +79,7 @@ impl Engine {
             failures =
                 self.take_steps(&lock, &mut unfinished, &plan.steps, Default::default(), true, progress)?;
         } else {
-            failures.extend(self.take_remote_steps(&action.id, &self.remote_steps_back(&action.id)?)?);
+            failures.extend(self.take_back_remote_steps(&action.id, &steps.remote)?);
             plan.steps.files = steps.files.into_iter().map(FileStep::reversed).collect();
             plan.steps.git = steps.git.into_iter().rev().map(GitStep::reversed).collect();
             failures.extend(self.take_git_steps(&lock, &plan.steps));
@@ -90,7 +95,9 @@ impl Engine {
             // It has taken itself back, so there is nothing in it for a redo.
             self.store.journal.write(|| self.mark_undone(&action.id, &action.id))?;
         }
-        let outcome = if failures.is_empty() { PlanOutcome::Done } else { PlanOutcome::Partial };
+        plan.calls = self.calls_of(&self.errands_going(!forwards, &action.id)?)?;
+        let is_whole = failures.is_empty() && plan.calls.iter().all(|call| call.waits_for.is_none());
+        let outcome = if is_whole { PlanOutcome::Done } else { PlanOutcome::Partial };
         Ok(PlanReport {
             outcome,
             id: Some(action.id.0),

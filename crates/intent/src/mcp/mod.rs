@@ -37,7 +37,7 @@ pub enum Guess {
 pub fn guess(tool: &Tool) -> Guess {
     let name = Name::new(tool.name);
     let hinted = |hint: &str| tool.hints[hint] == true;
-    let reads = hinted("readOnlyHint") || name.reads();
+    let reads = hinted("readOnlyHint") || name.reads(tool.hints["readOnlyHint"] == false);
     if is_firebase(tool) {
         return if reads || name.has("query") { Guess::Read } else { Guess::Firebase };
     }

@@ -38,7 +38,10 @@ impl Name {
     }
 
     pub fn ends_with_one_of(&self, words: &[String]) -> bool {
-        self.0.last().is_some_and(|last| words.contains(last))
+        // `file_name` is `filename`.
+        (1..=2)
+            .filter_map(|count| self.0.rchunks_exact(count).next())
+            .any(|end| words.contains(&end.concat()))
     }
 
     pub fn destroys(&self) -> bool {
@@ -51,8 +54,8 @@ impl Name {
     }
 
     /// Its first verb reads, and no second verb follows. `get_deploy` reads; `mark_as_read`, `get_or_create` and
-    /// `search_replace` do not.
-    pub fn reads(&self) -> bool {
+    /// `search_replace` do not. `list_add_item` is taken for a write only if its server says that it may write.
+    pub fn reads(&self, may_write: bool) -> bool {
         let writes = |word: &String| {
             [&WORDS.writing, &WORDS.destroying, &WORDS.r#final].iter().any(|verbs| verbs.contains(word))
         };
@@ -62,11 +65,13 @@ impl Name {
         let (verb, rest) = (&self.0[at], &self.0[at + 1..]);
         let is_joined =
             rest.windows(2).any(|pair| ["and", "or", "then"].contains(&pair[0].as_str()) && writes(&pair[1]));
-        // These are never nouns, so in last place they are the verb and `list` is the noun.
-        let is_last = rest.last().is_some_and(|last| {
+        // These are seldom nouns, so in last place they are the verb and `list` is the noun.
+        let is_verb = |word: &String| {
             ["create", "add", "delete", "remove", "replace", "update", "clear", "send"]
-                .contains(&last.as_str())
-        });
-        WORDS.reading.contains(verb) && !is_joined && !is_last
+                .contains(&word.as_str())
+        };
+        let has_second = rest.last().is_some_and(is_verb)
+            || rest.first().is_some_and(|next| next == "replace" || may_write && is_verb(next));
+        WORDS.reading.contains(verb) && !is_joined && !has_second
     }
 }

@@ -13,6 +13,7 @@ pub struct Connection<'a> {
     pub server: &'a Server,
     pub options: &'a Options,
     pub backend: &'a Backend,
+    pub scope: Option<&'a str>,
     pub timeout: Duration,
 }
 
@@ -52,6 +53,10 @@ impl tools::Connection for Connection<'_> {
             }
         };
         Some([given, self.server.roots(), vec![cwd.clone()]].concat())
+    }
+
+    fn scope(&self) -> Option<&str> {
+        self.scope
     }
 
     fn backend(&self) -> Backend {

@@ -3,6 +3,7 @@
 mod connection;
 mod recorder;
 mod rulebook;
+mod turns;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! Turns the calls that the relay shows into actions. When recording fails, the call still runs.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::Options;
 use super::connection::Connection;
 use super::rulebook::Rulebook;
+use super::turns::{Turn, Turns};
 
 /// How long a waiting undo gives the client for its handshake, before it opens a connection of its own.
 const HANDSHAKE: Duration = Duration::from_secs(3);
@@ -28,8 +29,9 @@ struct Shared {
     rules: Rulebook,
     since: SystemTime,
     listener: Option<Listener>,
-    /// The keys of calls that the client is to repeat with more input, by their text.
-    retries: Mutex<HashMap<String, String>>,
+    turns: Arc<Turns>,
+    /// The calls that the client is to repeat with more input, oldest first, each with its key.
+    retries: Mutex<VecDeque<(tools::ToolCall, String)>>,
     tell: fn(&str),
 }
 
@@ -38,7 +40,8 @@ struct Open {
     /// `None` if it could not be begun.
     origin: Option<Origin>,
     key: String,
-    text: String,
+    call: tools::ToolCall,
+    turn: Option<Turn>,
 }
 
 impl Recorder {
@@ -47,7 +50,7 @@ impl Recorder {
         let listener = Engine::open(env.clone()).and_then(|engine| {
             // An undo needs the login after this process has gone.
             backend.given.iter().try_for_each(|database| engine.remember(database))?;
-            engine.listen(Some(&options.name), &options.cwd)
+            engine.listen(Some(&options.name), &options.cwd, scope(&env))
         });
         let listener =
             listener.inspect_err(|cause| tell(&format!("undos cannot reach this server: {cause}"))).ok();
@@ -60,6 +63,7 @@ impl Recorder {
             rules,
             since: SystemTime::now(),
             listener,
+            turns: Arc::default(),
             retries: Mutex::default(),
             tell,
         }))
@@ -76,17 +80,8 @@ impl Observer for Recorder {
         let Some(listener) = &shared.listener else { return };
         std::thread::scope(|scope| {
             scope.spawn(|| shared.report(shared.pick_up(&server)));
-            listener.serve(|_, call, timeout| {
-                tools::Server::call(
-                    &Connection {
-                        server: &server,
-                        options: &shared.options,
-                        backend: &shared.backend,
-                        timeout,
-                    },
-                    call,
-                )
-            });
+            listener
+                .serve(|_, call, timeout| tools::Server::call(&shared.connection(&server, timeout), call));
         });
     }
 
@@ -97,10 +92,12 @@ impl Observer for Recorder {
 
     fn before(&self, call: &ToolCall, server: &Server) -> (Box<dyn Pending>, Option<Value>) {
         let shared = self.0.clone();
-        let text = format!("{} {}", call.name, call.arguments);
+        let made = tools::ToolCall { tool: call.name.clone(), args: call.arguments.clone() };
         let given = call.meta["claudecode/toolUseId"].as_str();
-        let retried = shared.retries.lock().remove(&text);
+        let retried = call.is_retry.then(|| shared.retried(&made)).flatten();
         let key = given.map(Into::into).or(retried).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let rules = shared.rules.current(&shared.env, shared.tell);
+        let reads = rules.read_around(&call.name).inspect(|&reads| shared.turns.wait(reads));
         let (mut origin, mut arguments) = (None, None);
         let begun = Engine::open(shared.env.clone()).and_then(|engine| {
             let folder = server
@@ -115,26 +112,31 @@ impl Observer for Recorder {
                 key: key.clone(),
                 lane: None,
                 server: shared.options.name.clone(),
-                call: tools::ToolCall { tool: call.name.clone(), args: call.arguments.clone() },
+                call: made.clone(),
                 hints: hints(call).clone(),
             };
-            let rules = shared.rules.current(&shared.env, shared.tell);
             let outcome;
-            (outcome, arguments) =
-                engine.begin_tool(origin, &tool, &rules, &shared.connection(&engine, server), &Silent)?;
+            (outcome, arguments) = engine.begin_tool(
+                origin,
+                &tool,
+                &rules,
+                &shared.connection(server, engine.call_timeout()),
+                &Silent,
+            )?;
             Ok(outcome.notices)
         });
         if let (Err(_), Some(origin)) = (&begun, &origin) {
             backstep_engine::mark_missed(&shared.env, origin);
         }
         shared.report(begun);
-        (Box::new(Open { shared, origin, key, text }), arguments)
+        let turn = reads.map(|reads| shared.turns.take(reads));
+        (Box::new(Open { shared, origin, key, call: made, turn }), arguments)
     }
 }
 
 impl Pending for Open {
     fn after(self: Box<Self>, outcome: Outcome, server: &Server) {
-        let Self { shared, origin: Some(origin), key, text } = *self else { return };
+        let Self { shared, origin: Some(origin), key, call, turn: _turn } = *self else { return };
         let reply = match outcome {
             Outcome::Result(result) => Reply::Result(result),
             Outcome::Error(error) => {
@@ -145,21 +147,36 @@ impl Pending for Open {
             Outcome::InputRequired => {
                 let mut retries = shared.retries.lock();
                 if retries.len() >= MAX_RETRIES_KEPT {
-                    retries.clear();
+                    retries.pop_front();
                 }
-                retries.insert(text, key.clone());
+                retries.push_back((call, key.clone()));
                 Reply::Failed(Failure::NotSent(String::new()))
             }
         };
         shared.report(Engine::open(shared.env.clone()).and_then(|engine| {
-            Ok(engine.finish_tool(&origin, &key, &reply, &shared.connection(&engine, server))?.notices)
+            Ok(engine
+                .finish_tool(&origin, &key, &reply, &shared.connection(server, engine.call_timeout()))?
+                .notices)
         }));
     }
 }
 
 impl Shared {
-    fn connection<'a>(&'a self, engine: &Engine, server: &'a Server) -> Connection<'a> {
-        Connection { server, options: &self.options, backend: &self.backend, timeout: engine.call_timeout() }
+    fn connection<'a>(&'a self, server: &'a Server, timeout: Duration) -> Connection<'a> {
+        Connection {
+            server,
+            options: &self.options,
+            backend: &self.backend,
+            scope: scope(&self.env),
+            timeout,
+        }
+    }
+
+    /// The key of the newest like call that wanted input. An older one may be one that the user walked away from.
+    fn retried(&self, call: &tools::ToolCall) -> Option<String> {
+        let mut retries = self.retries.lock();
+        let at = retries.iter().rposition(|(asked, _)| asked == call)?;
+        retries.remove(at).map(|(_, key)| key)
     }
 
     /// Desktop clients start their servers in `/` or the home folder, which says nothing of the project.
@@ -173,8 +190,12 @@ impl Shared {
         if !engine.has_waiting(Some(&self.options.name))? {
             return Ok(Vec::new());
         }
-        server.wait_until_ready(Some(HANDSHAKE));
-        let problems = engine.deliver_waiting(Some(&self.options.name))?;
+        let was_ready = server.wait_until_ready(Some(HANDSHAKE));
+        let mut problems = engine.deliver_waiting(Some(&self.options.name))?;
+        // A server that downloads itself first takes longer to start than a call may wait.
+        if !was_ready && engine.has_waiting(Some(&self.options.name))? && server.wait_until_ready(None) {
+            problems.extend(engine.deliver_waiting(Some(&self.options.name))?);
+        }
         Ok(problems.into_iter().map(|problem| format!("a waiting undo failed. {}", problem.reason)).collect())
     }
 
@@ -182,6 +203,10 @@ impl Shared {
         let notices = notices.unwrap_or_else(|cause| vec![format!("a call may not be undoable: {cause}")]);
         notices.iter().for_each(|notice| (self.tell)(notice));
     }
+}
+
+fn scope(env: &Environment) -> Option<&str> {
+    env.vars.get(std::ffi::OsStr::new(tools::SCOPE_VARIABLE))?.to_str().filter(|scope| !scope.is_empty())
 }
 
 fn hints(call: &ToolCall) -> &Value {

@@ -2,17 +2,24 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
+use parking_lot::MutexGuard;
 use serde_json::json;
 
 use super::{Relay, guarded};
 use crate::message::{Frame, Id, Message};
 use crate::{Outcome, ToolCall};
 
+/// How long a read keeps its place behind a held call. Most snapshots are far quicker, and a slow one stalls nothing.
+const READ_PATIENCE: Duration = Duration::from_millis(500);
+
 #[derive(Default)]
 pub struct Queue {
     waiting: VecDeque<Entry>,
     tickets: u64,
+    is_timing_reads: bool,
 }
 
 struct Entry {
@@ -23,7 +30,8 @@ struct Entry {
 }
 
 enum Stage {
-    Unwatched,
+    /// With the time at which it stops waiting.
+    Unwatched(Instant),
     Wanted(Box<ToolCall>),
     Preparing,
 }
@@ -31,6 +39,13 @@ enum Stage {
 impl Queue {
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
+    }
+
+    fn first_read(&self) -> Option<(usize, Instant)> {
+        self.waiting.iter().enumerate().find_map(|(at, entry)| match entry.stage {
+            Stage::Unwatched(due) => Some((at, due)),
+            _ => None,
+        })
     }
 }
 
@@ -52,13 +67,29 @@ impl Relay {
         for (frame, call) in frame.split().into_iter().zip(calls) {
             if keeps_its_place(frame.first()) {
                 queue.tickets += 1;
-                let (ticket, stage) = (queue.tickets, call.map_or(Stage::Unwatched, Stage::Wanted));
+                let unwatched = Stage::Unwatched(Instant::now() + READ_PATIENCE);
+                let (ticket, stage) = (queue.tickets, call.map_or(unwatched, Stage::Wanted));
                 queue.waiting.push_back(Entry { ticket, frame, stage });
             } else if !frame.first().cancelled_id().is_some_and(|id| self.withdraw(&mut queue, &id)) {
                 self.forward(frame);
             }
             self.advance(&mut queue);
         }
+        if queue.first_read().is_some() && !std::mem::replace(&mut queue.is_timing_reads, true) {
+            let relay = Arc::clone(self);
+            thread::spawn(move || relay.release_overdue_reads());
+        }
+    }
+
+    fn release_overdue_reads(self: &Arc<Self>) {
+        let mut queue = self.queue.lock();
+        while let Some((at, due)) = queue.first_read() {
+            match due.checked_duration_since(Instant::now()) {
+                Some(left) => MutexGuard::unlocked(&mut queue, || thread::sleep(left)),
+                None => queue.waiting.remove(at).into_iter().for_each(|entry| self.forward(entry.frame)),
+            }
+        }
+        queue.is_timing_reads = false;
     }
 
     fn wanted(&self, message: &Message) -> Option<Box<ToolCall>> {
@@ -68,6 +99,9 @@ impl Relay {
         let call = ToolCall {
             arguments: message.find(&["params", "arguments"]).unwrap_or_else(|| json!({})),
             meta: message.get(&["params", "_meta"]),
+            is_retry: ["inputResponses", "requestState"]
+                .iter()
+                .any(|key| !message.get(&["params", key]).is_null()),
             tool: self.link.known_tool(&name),
             name,
         };
@@ -83,7 +117,7 @@ impl Relay {
     fn advance(self: &Arc<Self>, queue: &mut Queue) {
         while let Some(mut entry) = queue.waiting.pop_front() {
             match std::mem::replace(&mut entry.stage, Stage::Preparing) {
-                Stage::Unwatched => {
+                Stage::Unwatched(_) => {
                     self.forward(entry.frame);
                     continue;
                 }

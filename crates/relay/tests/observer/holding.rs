@@ -14,6 +14,17 @@ fn calls_keep_their_order_behind_a_held_one_while_the_rest_flows() {
 }
 
 #[test]
+fn a_read_does_not_wait_long_behind_a_held_call_and_a_write_does() {
+    let mut scene = Scene::new();
+    for call in [write(1, json!({ "gate": "gate" })), write(2, json!({})), read(3), read(4)] {
+        scene.client.say(call);
+    }
+    assert_eq!([(); 2].map(|()| scene.server.hear()["id"].clone()), [3, 4]);
+    scene.open_gate();
+    assert_eq!([(); 2].map(|()| scene.server.hear()["id"].clone()), [1, 2]);
+}
+
+#[test]
 fn a_response_waits_for_after_while_others_pass() {
     let mut scene = Scene::new();
     scene.send_write(1, json!({ "gateAfter": "gate" }));

@@ -45,6 +45,14 @@ impl Rules {
         self.rules.iter().any(|(rule, _)| rule.tool.iter().any(|name| name == tool))
     }
 
+    /// Whether a rule for this tool reads before or after the call. `None` if none names its opposite.
+    pub fn read_around(&self, tool: &str) -> Option<bool> {
+        let rules = self.rules.iter().map(|(rule, _)| rule);
+        let undoing =
+            rules.filter(|rule| !rule.inverse.is_empty() && rule.tool.iter().any(|name| name == tool));
+        undoing.map(|rule| rule.before.is_some() || rule.check.is_some()).max()
+    }
+
     /// The call's rule, followed by those that its opposite calls may need for a redo. Empty if none matches.
     /// `lists` says whether the server has a tool, where that can be known.
     pub fn find(&self, server: &str, call: &Call, lists: &dyn Fn(&str) -> Option<bool>) -> Vec<Rule> {

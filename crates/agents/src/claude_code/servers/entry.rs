@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use backstep_engine::tools::SCOPE_VARIABLE;
 use backstep_intent::secrets::redact;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -133,6 +134,16 @@ pub fn wrap(name: &str, entry: &Entry, wrapper: &Wrapper) -> Option<Entry> {
     Some(wrapped)
 }
 
+/// Tells a wrapper which project's server it has, so that it is given no other project's undos.
+pub fn scoped(mut entry: Entry, project: Option<&str>) -> Entry {
+    match (entry.get_mut("env").and_then(Value::as_object_mut), project) {
+        (Some(env), Some(project)) => drop(env.insert(SCOPE_VARIABLE.into(), project.into())),
+        (Some(env), None) => drop(env.shift_remove(SCOPE_VARIABLE)),
+        (None, _) => {}
+    }
+    entry
+}
+
 /// Stands in for a project's entry, and holds nothing of how that one is reached.
 pub fn shadow(name: &str, original: &Entry, wrapper: &Wrapper) -> Entry {
     starting(&wrapper.executable, [vec!["shadow".to_owned()], option("--name", name)].concat(), original)
@@ -151,6 +162,7 @@ fn settings(entry: &Entry) -> impl Iterator<Item = (String, Value)> {
 pub fn unwrap(entry: &Entry) -> Option<(Entry, Vec<String>)> {
     let mut env = entry.get("env").and_then(Value::as_object).cloned().unwrap_or_default();
     let mark = env.shift_remove(MARK);
+    env.shift_remove(SCOPE_VARIABLE);
     let shape: Shape = mark.and_then(|mark| serde_json::from_str(mark.as_str()?).ok()).unwrap_or_default();
     if shape.pins_store {
         env.shift_remove(STORE);

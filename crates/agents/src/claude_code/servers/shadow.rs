@@ -19,6 +19,7 @@ pub fn command(env: &Environment, cwd: &Path, name: &str, executable: &Path) -> 
         anyhow!("{name} was not started: {reason}. Claude Code takes it over from its next start")
     })?;
     let wrapped = entry::wrap(name, original, &wrapper(env)?).context("its entry cannot be wrapped")?;
+    let wrapped = entry::scoped(wrapped, Some(&project.key));
     let mut command = Command::new(executable);
     command.args(entry::args(&wrapped).into_iter().flatten().map(|arg| expanded(arg, env)));
     let variables = entry::pairs(&wrapped, "env").into_iter().flatten();

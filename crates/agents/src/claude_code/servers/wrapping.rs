@@ -11,7 +11,7 @@ use super::entry::{self, Entry, Ours, Wrapper};
 use super::judge::Judge;
 use super::project::{self, Project};
 use super::reach::{self, Reach};
-use super::state_file::{self, Edit};
+use super::state_file::{self, Edit, Listed};
 use super::{PATIENCE, SERVERS, listing, read_object, wrapper};
 use crate::{Change, Edits, Scope};
 
@@ -72,7 +72,7 @@ fn plan(env: &Environment, file: &Path, state: &Value, folders: Vec<PathBuf>) ->
     let (judge, wrapper) = (Judge::new(env), wrapper(env)?);
     let mut edits = Vec::new();
     for server in state_file::servers(state).filter(|server| reach.covers(server.project)) {
-        let wanted = wanted(server.name, server.entry, &judge, &wrapper);
+        let wanted = wanted(&server, &judge, &wrapper);
         edits.extend(wanted.filter(|wanted| wanted != server.entry).map(|entry| server.becomes(Some(entry))));
     }
     for folder in folders.iter().filter(|folder| folder.is_absolute() && folder.is_dir()) {
@@ -96,9 +96,12 @@ fn plan(env: &Environment, file: &Path, state: &Value, folders: Vec<PathBuf>) ->
     Ok(edits)
 }
 
-fn wanted(name: &str, entry: &Entry, judge: &Judge, wrapper: &Wrapper) -> Option<Entry> {
+fn wanted(server: &Listed, judge: &Judge, wrapper: &Wrapper) -> Option<Entry> {
+    let Listed { name, entry, project } = *server;
     match entry::ours(entry) {
-        None if judge.objection(name, entry).is_none() => entry::wrap(name, entry, wrapper),
+        None if judge.objection(name, entry).is_none() => {
+            Some(entry::scoped(entry::wrap(name, entry, wrapper)?, project))
+        }
         Some(Ours::WrappedBySetup) => match entry::unwrap(entry) {
             Some((original, own)) if own.is_empty() && judge.objection(name, &original).is_some() => {
                 Some(original)
@@ -107,7 +110,7 @@ fn wanted(name: &str, entry: &Entry, judge: &Judge, wrapper: &Wrapper) -> Option
             _ => {
                 let mut entry = entry.clone();
                 entry.insert("command".into(), wrapper.executable.as_str().into());
-                Some(entry)
+                Some(entry::scoped(entry, project))
             }
         },
         _ => None,
