@@ -91,8 +91,10 @@ test('an undo withdraws a redo that still waits, and can be redone', async (t) =
   await client.call('update_issue', { number: 1, title: 'agent' })
   expect(box, 0, ['undo', '--yes'])
   await client.close()
-  expect(box, 4, ['redo', '--yes'])
-  assert.match(expect(box, 0, ['undo', '--yes']), /cancel/)
+  for (const _ of ['once', 'again']) {
+    expect(box, 4, ['redo', '--yes'])
+    assert.match(expect(box, 0, ['undo', '--yes']), /cancel/)
+  }
   assert.deepEqual(json(box, ['status']).waiting, [])
   await issues.connect()
   for (const [verb, title] of [

@@ -232,6 +232,12 @@ test('a bad rule is reported with its file and place, spoils no other, and an ed
   }
 })
 
+test('a call whose rule is for another server says so', async (t) => {
+  const { box, client } = await start(t, { name: 'issues' })
+  await client.call('create_issue', { title: 'x' })
+  assert.match(json(box, ['log'])[0].reason, /line \d+\) is for the server "tracker", not "issues"/)
+})
+
 test('secrets in arguments reach the opposite call, and not the journal', async (t) => {
   const { box, issues, client } = await start(t)
   const repo = `ghp_${'a1B2'.repeat(9)}`

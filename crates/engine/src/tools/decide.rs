@@ -126,9 +126,10 @@ impl Engine {
                 }
             }
             Guess::Write => {
-                let advice = match rules.problems.first() {
-                    Some(problem) => format!("a rule was left out. {problem}"),
-                    None => format!(
+                let advice = match (rules.problems.first(), rules.near_miss(server, name)) {
+                    (Some(problem), _) => format!("a rule was left out. {problem}"),
+                    (None, Some(miss)) => miss,
+                    (None, None) => format!(
                         "a rule in {} can name its opposite",
                         self.env.store.join("rules.json").display()
                     ),

@@ -102,7 +102,8 @@ impl Engine {
     /// Taking back an undo includes the calls that it has not got to make yet.
     fn plan_withdrawals(&self, plan: &mut Plan) -> Result<()> {
         for undo in Vec::from_iter(plan.actions.iter().map(|(undo, _)| undo.id.clone())) {
-            for errand in self.store.journal.errands_of(&undo)? {
+            // Oldest effect first, the order in which they may be taken over.
+            for errand in self.store.journal.errands_of(&undo)?.into_iter().rev() {
                 if errand.state == ErrandState::Waiting {
                     self.plan_withdrawal(plan, errand.effect)?;
                 }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use backstep_model::remote::{Errand, ErrandState, RemoteChange, RemoteStep};
-use backstep_model::{Action, ActionKind, Gap, Hash, Id};
+use backstep_model::{Action, ActionKind, Gap, Hash, Id, What};
 use backstep_remote::{Call, Failure, Line, Record};
 use backstep_store::{Lock, Revert};
 
@@ -94,16 +94,20 @@ impl Engine {
     }
 
     /// Inside a journal transaction. An undo that withdraws a redo leaves the first undo's calls standing in place
-    /// of its own, so it takes over their effect, or it could not be redone.
+    /// of its own, so it takes them over, or it could not be redone.
     fn withdraw(&self, by: &Id, errand: Errand, change: &RemoteChange) -> Result<()> {
         let journal = &self.store.journal;
-        let makers = journal.errands_of(&errand.target)?;
+        let makers = [journal.errands_of(&errand.target)?, journal.errands_of(by)?].concat();
         let maker = makers.into_iter().find(|maker| maker.products.contains(&errand.effect));
         let mut action = self.action(by)?;
         if let Some(mut maker) = maker.filter(|_| action.kind == ActionKind::Undo && errand.action != *by) {
+            maker.products.retain(|&product| product != errand.effect);
             maker.products.push(self.add_remote_effect(&mut action, change.clone(), None)?);
+            if maker.state == ErrandState::Done {
+                maker.action = action.id.clone();
+            }
             journal.update_action(&action)?;
-            journal.update_errand(&maker)?;
+            journal.add_errand(&maker)?;
         }
         Ok(journal.update_errand(&Errand { state: ErrandState::Failed, ..errand })?)
     }
@@ -131,9 +135,14 @@ impl Engine {
     pub(super) fn take_back_remote_steps(&self, undo: &Id, steps: &[RemoteStep]) -> Result<Vec<Problem>> {
         let mut problems = self.take_remote_steps(undo, &self.remote_steps_back(undo)?)?;
         let journal = &self.store.journal;
+        let own = journal.effects(undo)?;
         for step in steps {
             let RemoteStep::Withdraw { effect } = *step else { continue };
             let (lock, change) = (self.lock_outbox()?, self.remote_effect(effect)?);
+            // What it took over is on its way back already.
+            if own.iter().any(|taken| matches!(&taken.what, What::Remote(taken) if *taken == change)) {
+                continue;
+            }
             if let Some(errand) = journal.errand(effect)?.filter(|errand| errand.state == ErrandState::Failed)
             {
                 journal.write(|| journal.update_errand(&Errand { state: ErrandState::Waiting, ..errand }))?;

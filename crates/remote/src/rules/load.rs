@@ -45,6 +45,18 @@ impl Rules {
         self.rules.iter().any(|(rule, _)| rule.tool.iter().any(|name| name == tool))
     }
 
+    /// Why a rule of the user's for this tool may not have applied.
+    pub fn near_miss(&self, server: &str, tool: &str) -> Option<String> {
+        let is_for_tool = |(rule, service): &&(Rule, Option<&str>)| {
+            service.is_none() && rule.tool.iter().any(|name| name == tool)
+        };
+        let (rule, _) = self.rules.iter().find(is_for_tool)?;
+        Some(match rule.server.as_ref().filter(|name| !same_server(name, server)) {
+            Some(name) => format!("its rule ({}) is for the server {name:?}, not {server:?}", rule.source),
+            None => format!("the `when` of its rule ({}) does not hold", rule.source),
+        })
+    }
+
     /// Whether a rule for this tool reads before or after the call. `None` if none names its opposite.
     pub fn read_around(&self, tool: &str) -> Option<bool> {
         let rules = self.rules.iter().map(|(rule, _)| rule);
