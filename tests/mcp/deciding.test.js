@@ -5,7 +5,7 @@ import { test } from 'node:test'
 import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 import { connect, servers, wrap } from '../support/mcp.js'
 import { expect, files, json, project } from '../support/project.js'
-import { repository, sandbox } from '../support/sandbox.js'
+import { backstepBin, repository, sandbox } from '../support/sandbox.js'
 import { tracker } from '../support/tracker.js'
 import { until } from '../support/wait.js'
 
@@ -132,14 +132,21 @@ for (const prefix of ['tracker', 'named_otherwise']) {
   })
 }
 
-test('a call that hooks see is recorded although another client has a wrapper of that name', async (t) => {
+test('hooks leave a call to their own client’s wrapper, and not to another’s of that name', async (t) => {
   const box = sandbox(t)
-  await connect(box, ['sh', '-c', '"$@"; true', 'sh', ...wrap('files', [...servers.filesystem, box.project])])
+  const throughShell = ['-c', '"$@"; true', 'sh']
+  await connect(box, ['sh', ...throughShell, ...wrap('files', [...servers.filesystem, box.project])])
+  const hook = (name, id, env) => {
+    const call = { tool_use_id: id, tool_name: 'mcp__files__write_file', tool_input: { path: 'a.txt' } }
+    const input = JSON.stringify({ hook_event_name: name, session_id: 's', cwd: box.project, ...call })
+    box.run('sh', [...throughShell, backstepBin, 'hook', 'claude-code'], { input, env })
+  }
+  hook('PreToolUse', 'own', { CLAUDE_PID: String(process.pid) })
+  assert.deepEqual(json(box, ['log']), [])
   box.write({ 'a.txt': 'mine' })
-  const event = { tool_use_id: 'a', tool_name: 'mcp__files__write_file', tool_input: { path: 'a.txt' } }
-  box.hook('PreToolUse', event)
+  hook('PreToolUse', 'other')
   box.write({ 'a.txt': 'overwritten' })
-  box.hook('PostToolUse', { ...event, tool_response: [] })
+  hook('PostToolUse', 'other')
   expect(box, 0, ['undo', '--yes'])
   assert.equal(box.read('a.txt'), 'mine')
 })

@@ -232,6 +232,28 @@ test('a bad rule is reported with its file and place, spoils no other, and an ed
   }
 })
 
+test('a change that the rule does not put back is marked, whether or not its read shows it', async (t) => {
+  const { box, client } = await start(t, { flags: ['--rules', 'mine.json', '--rules', exampleRules] })
+  await client.call('update_issue', { number: 1, title: 'agent', open: false })
+  await client.call('update_issue', { number: 1, title: 'agent', body: 'new' })
+  const before = { tool: 'get_issue', args: { number: 1 }, keep: '{{read.title}}' }
+  const inverse = { tool: 'update_issue', args: { number: 1, title: '{{before}}' } }
+  const gaps = [{ when: { 'args.body': { exists: true } }, reason: 'the body stays' }]
+  box.write({ 'mine.json': rules({ tool: 'update_issue', before, inverse, gaps }) })
+  await client.call('update_issue', { number: 1, body: 'newer' })
+  assert.deepEqual(
+    json(box, ['log']).map((action) => `${action.coverage} ${action.reason.split(/[:)] /).at(-1)}`),
+    ['none the body stays', 'none does not put `body` back', 'partial does not put `open` back'],
+  )
+})
+
+test('a field that is put back under its other name is not marked', async (t) => {
+  const { box, issues, client } = await start(t)
+  issues.edit((state) => Object.assign(state.issues[1], { name: 'first' }))
+  await client.call('update_issue', { number: 1, title: 'agent', name: 'agent' })
+  assert.equal(json(box, ['log'])[0].coverage, 'full')
+})
+
 test('a call whose rule is for another server says so', async (t) => {
   const { box, client } = await start(t, { name: 'issues' })
   await client.call('create_issue', { title: 'x' })

@@ -101,10 +101,16 @@ impl Started {
             Failure::Unknown(_) => "its outcome was never seen, so what it changed is not known",
             _ => "the server reported an error, so what it changed is not known",
         });
-        if is_unchanged && (unsure.is_some() || rule.inverse.iter().all(|step| step.restores())) {
+        let scope = made.scope(before);
+        let mut gaps: Vec<_> =
+            rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        if is_unchanged && unsure.is_some() {
             return Captured::default();
         }
-        let scope = made.scope(before);
+        // What a rule does not bring back, its read may not show either.
+        if is_unchanged && rule.inverse.iter().all(|step| step.restores()) {
+            return Captured { gaps, ..Captured::default() };
+        }
         let calls = match made.opposite() {
             Ok(calls) => calls,
             Err(cause) => {
@@ -115,8 +121,10 @@ impl Started {
                 return Captured { gaps: vec![gap], ..Captured::default() };
             }
         };
-        let mut gaps: Vec<_> =
-            rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        if gaps.is_empty() {
+            let left = made.fields_left_out();
+            gaps.extend(left.map(|field| format!("its rule ({}) does not put `{field}` back", rule.source)));
+        }
         let is_doubtful = unsure.is_some() && (made.after.is_none() || !is_over);
         gaps.extend(unsure.filter(|_| is_doubtful).map(Into::into));
         made.checked = rule
@@ -139,6 +147,27 @@ impl Made {
     pub(crate) fn read_again(&self, server: &dyn Server) -> Result<Option<Value>, Failure> {
         let rule = self.started.rule();
         rule.before.as_ref().map(|read| rule.read(read, &self.scope(None), server)).transpose()
+    }
+
+    /// The fields that the call names and changed, and whose old values make no difference to its opposite.
+    fn fields_left_out(&self) -> impl Iterator<Item = &String> {
+        let steps = &self.started.rule().inverse;
+        let opposite = move |read: &Value| {
+            Vec::from_iter(steps.iter().map(|step| step.arguments(&self.scope(Some(read)))))
+        };
+        let is_left_out = move |field: &str| {
+            let (before, after) = (self.started.before.as_ref()?, self.after.as_ref()?);
+            let mut probe = before.as_object()?.clone();
+            let new = after.get(field).filter(|new| before.get(field) != Some(new))?;
+            // Fields that changed alike may be one under two names, as `archived` and `in_trash` are.
+            let is_alias =
+                |(key, value): &(&String, &Value)| *value == new && before.get(key) == before.get(field);
+            let aliases = after.as_object()?.iter().filter(is_alias);
+            probe.extend(aliases.map(|(key, value)| (key.clone(), value.clone())));
+            Some(steps.iter().all(|step| step.restores()) && opposite(&probe.into()) == opposite(before))
+        };
+        let named = self.started.call.args.as_object().into_iter().flat_map(|args| args.keys());
+        named.filter(move |field| is_left_out(field) == Some(true))
     }
 
     /// The opposite calls, if nobody has changed anything since.

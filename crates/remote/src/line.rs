@@ -17,6 +17,7 @@ use crate::{Call, Failure, Server};
 
 /// Stands in a socket's name for every server that a client has.
 const ANY: &str = "client";
+const LAUNCHERS: usize = 4;
 
 pub struct Switchboard {
     dir: PathBuf,
@@ -54,6 +55,12 @@ struct Request {
 
 fn short(bytes: &[u8]) -> String {
     Hash::of(bytes).to_string()[..10].to_owned()
+}
+
+/// `None` on a system without `/proc`.
+fn parent_of(pid: &str) -> Option<String> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.lines().find_map(|line| Some(line.strip_prefix("PPid:")?.trim().to_owned()))
 }
 
 /// What a socket's name tells of its process, less that process's id.
@@ -105,11 +112,16 @@ impl Switchboard {
         self.find(Name::new(None, place), server, timeout)
     }
 
-    /// Whether the client that started this process has a wrapper of that name in the project.
-    pub fn has_sibling(&self, server: &str, project: &Path) -> bool {
+    /// Whether this process's parent, or the process `client`, has a wrapper of that name in the project.
+    pub fn has_sibling(&self, server: &str, project: &Path, client: Option<&str>) -> bool {
         let own = Name::new(Some(server), Place { project, scope: None });
         self.named(&own.server).any(|(name, socket)| {
-            name.project == own.project && name.parent == own.parent && self.is_live(&socket)
+            // A launcher such as `npx` may stand between a client and its wrapper.
+            let mut above =
+                std::iter::successors(Some(name.parent), |pid| parent_of(pid)).take(LAUNCHERS + 1);
+            name.project == own.project
+                && above.any(|pid| pid == own.parent || Some(&*pid) == client)
+                && self.is_live(&socket)
         })
     }
 
