@@ -90,6 +90,24 @@ test('later calls on the same subject are taken along, newest first', async (t) 
   assert.deepEqual([issues.state().issues[1].title, issues.state().issues[2].open], ['first', true])
 })
 
+test('of two calls sent together, each is saved against what the one before it left', async (t) => {
+  const { box, issues, client } = await start(t)
+  issues.edit((state) => Object.assign(state, { slow: 'update_issue' }))
+  await Promise.all(['second', 'third'].map((title) => client.call('update_issue', { number: 1, title })))
+  expect(box, 0, ['undo', json(box, ['log'])[0].id, '--yes'])
+  assert.equal(issues.state().issues[1].title, 'second')
+})
+
+test('a check that failed after the call does not pass for one that found no change', async (t) => {
+  const { box, issues, client } = await start(t, { flags: [] })
+  const check = { tool: 'get_issue', args: { number: '{{result.number}}' }, keep: '{{read.title}}' }
+  box.write({ [ownRules]: rules({ tool: 'create_issue', check, inverse: closing('{{result.number}}') }) })
+  issues.edit((state) => Object.assign(state, { refuse: 'get_issue' }))
+  await client.call('create_issue', { title: 'x' })
+  issues.edit((state) => delete state.refuse)
+  assert.match(expect(box, 3, ['undo', '--yes']), /could not be read after the call/)
+})
+
 test('one call for each item; after a refusal, only the rest is sent', async (t) => {
   const { box, issues, client } = await start(t)
   await client.call('import_issues', { titles: ['x', 'y'], dry_run: true })
@@ -212,6 +230,34 @@ test('a bad rule is reported with its file and place, spoils no other, and an ed
     box.write({ [ownRules]: broken })
     assert.match(json(box, ['status']).problems[0], /rules\.json: /)
   }
+})
+
+test('a change that the rule does not put back is marked, whether or not its read shows it', async (t) => {
+  const { box, client } = await start(t, { flags: ['--rules', 'mine.json', '--rules', exampleRules] })
+  await client.call('update_issue', { number: 1, title: 'agent', open: false })
+  await client.call('update_issue', { number: 1, title: 'agent', body: 'new' })
+  const before = { tool: 'get_issue', args: { number: 1 }, keep: '{{read.title}}' }
+  const inverse = { tool: 'update_issue', args: { number: 1, title: '{{before}}' } }
+  const gaps = [{ when: { 'args.body': { exists: true } }, reason: 'the body stays' }]
+  box.write({ 'mine.json': rules({ tool: 'update_issue', before, inverse, gaps }) })
+  await client.call('update_issue', { number: 1, body: 'newer' })
+  assert.deepEqual(
+    json(box, ['log']).map((action) => `${action.coverage} ${action.reason.split(/[:)] /).at(-1)}`),
+    ['none the body stays', 'none does not put `body` back', 'partial does not put `open` back'],
+  )
+})
+
+test('a field that is put back under its other name is not marked', async (t) => {
+  const { box, issues, client } = await start(t)
+  issues.edit((state) => Object.assign(state.issues[1], { name: 'first' }))
+  await client.call('update_issue', { number: 1, title: 'agent', name: 'agent' })
+  assert.equal(json(box, ['log'])[0].coverage, 'full')
+})
+
+test('a call whose rule is for another server says so', async (t) => {
+  const { box, client } = await start(t, { name: 'issues' })
+  await client.call('create_issue', { title: 'x' })
+  assert.match(json(box, ['log'])[0].reason, /line \d+\) is for the server "tracker", not "issues"/)
 })
 
 test('secrets in arguments reach the opposite call, and not the journal', async (t) => {

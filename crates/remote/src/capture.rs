@@ -13,6 +13,9 @@ pub struct Started {
     /// Its own rule, then those that its opposite calls may need.
     pub(crate) rules: Vec<Rule>,
     pub(crate) before: Option<Value>,
+    /// The project that the server belongs to, where another may have a different one of the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) scope: Option<String>,
 }
 
 /// All that is needed to take something back.
@@ -25,6 +28,8 @@ pub enum Record {
         call: Call,
         rules: Vec<Rule>,
         made: Vec<Call>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        scope: Option<String>,
     },
 }
 
@@ -57,7 +62,11 @@ impl Started {
             value.map_err(|cause| format!("the old state could not be read with {}: {cause}", read.tool()))
         };
         let before = rule.before.as_ref().map(read).transpose()?;
-        Ok(Self { call, rules, before })
+        Ok(Self { call, rules, before, scope: None })
+    }
+
+    pub fn within(self, scope: Option<&str>) -> Self {
+        Self { scope: scope.map(Into::into), ..self }
     }
 
     pub(crate) fn rule(&self) -> &Rule {
@@ -92,10 +101,16 @@ impl Started {
             Failure::Unknown(_) => "its outcome was never seen, so what it changed is not known",
             _ => "the server reported an error, so what it changed is not known",
         });
-        if is_unchanged && (unsure.is_some() || rule.inverse.iter().all(|step| step.restores())) {
+        let scope = made.scope(before);
+        let mut gaps: Vec<_> =
+            rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        if is_unchanged && unsure.is_some() {
             return Captured::default();
         }
-        let scope = made.scope(before);
+        // What a rule does not bring back, its read may not show either.
+        if is_unchanged && rule.inverse.iter().all(|step| step.restores()) {
+            return Captured { gaps, ..Captured::default() };
+        }
         let calls = match made.opposite() {
             Ok(calls) => calls,
             Err(cause) => {
@@ -106,8 +121,10 @@ impl Started {
                 return Captured { gaps: vec![gap], ..Captured::default() };
             }
         };
-        let mut gaps: Vec<_> =
-            rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        if gaps.is_empty() {
+            let left = made.fields_left_out();
+            gaps.extend(left.map(|field| format!("its rule ({}) does not put `{field}` back", rule.source)));
+        }
         let is_doubtful = unsure.is_some() && (made.after.is_none() || !is_over);
         gaps.extend(unsure.filter(|_| is_doubtful).map(Into::into));
         made.checked = rule
@@ -132,6 +149,27 @@ impl Made {
         rule.before.as_ref().map(|read| rule.read(read, &self.scope(None), server)).transpose()
     }
 
+    /// The fields that the call names and changed, and whose old values make no difference to its opposite.
+    fn fields_left_out(&self) -> impl Iterator<Item = &String> {
+        let steps = &self.started.rule().inverse;
+        let opposite = move |read: &Value| {
+            Vec::from_iter(steps.iter().map(|step| step.arguments(&self.scope(Some(read)))))
+        };
+        let is_left_out = move |field: &str| {
+            let (before, after) = (self.started.before.as_ref()?, self.after.as_ref()?);
+            let mut probe = before.as_object()?.clone();
+            let new = after.get(field).filter(|new| before.get(field) != Some(new))?;
+            // Fields that changed alike may be one under two names, as `archived` and `in_trash` are.
+            let is_alias =
+                |(key, value): &(&String, &Value)| *value == new && before.get(key) == before.get(field);
+            let aliases = after.as_object()?.iter().filter(is_alias);
+            probe.extend(aliases.map(|(key, value)| (key.clone(), value.clone())));
+            Some(steps.iter().all(|step| step.restores()) && opposite(&probe.into()) == opposite(before))
+        };
+        let named = self.started.call.args.as_object().into_iter().flat_map(|args| args.keys());
+        named.filter(move |field| is_left_out(field) == Some(true))
+    }
+
     /// The opposite calls, if nobody has changed anything since.
     pub(crate) fn opposite(&self) -> Result<Vec<Call>, String> {
         let mut calls = Vec::new();
@@ -147,6 +185,14 @@ impl Made {
 }
 
 impl Record {
+    /// The project whose own server this was made on.
+    pub fn scope(&self) -> Option<&str> {
+        match self {
+            Self::ByRule(made) => made.started.scope.as_deref(),
+            Self::ByRepeating { scope, .. } => scope.as_deref(),
+        }
+    }
+
     /// The calls that this takes back.
     pub fn made(&self) -> &[Call] {
         match self {
