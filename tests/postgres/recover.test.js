@@ -12,7 +12,7 @@ import { until } from '../support/wait.js'
 const WORK = `${psql('DELETE FROM events; ALTER TABLE orders DROP total')}; touch migration.sql`
 
 /** Waiting for a standby that does not exist holds a commit up. Gives the function that lets it through. */
-async function killAtCommit({ box, server }) {
+async function killAtCommit({ box, server }, flag = '--yes') {
   const admin = (sql) => server.admin(sql).stdout.trim()
   const waitFor = (standby) => {
     admin(`ALTER SYSTEM SET synchronous_standby_names = '${standby}'`)
@@ -22,7 +22,7 @@ async function killAtCommit({ box, server }) {
   const isWaiting = () => admin("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'") !== '0'
   box.onRemove(() => waitFor(''))
   waitFor('nobody')
-  const child = spawn(backstepBin, ['undo', '--yes'], { cwd: box.project, env: box.env, stdio: 'ignore' })
+  const child = spawn(backstepBin, ['undo', flag], { cwd: box.project, env: box.env, stdio: 'ignore' })
   await until(isWaiting)
   child.kill('SIGKILL')
   await once(child, 'exit')
@@ -50,6 +50,19 @@ withPostgres((start) => {
       assert.deepEqual(state(), way === '--resume' ? after : before)
     })
   }
+
+  test('an abort that is killed in turn can only be finished, and writes nothing twice', async (t) => {
+    const database = await start(t)
+    const { box, dump } = database
+    box.turn([WORK])
+    const after = dump()
+    await (await killAtCommit(database))()
+    await (await killAtCommit(database, '--abort'))()
+    assert.match(expect(box, 1, ['undo', '--resume']), /partly reversed/)
+    expect(box, 0, ['undo', '--abort'])
+    assert.deepEqual(dump(), after)
+    assert.ok(box.exists('migration.sql'))
+  })
 
   test('an unfinished undo whose database is gone does not block later ones', async (t) => {
     const database = await start(t)

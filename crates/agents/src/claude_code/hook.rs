@@ -110,6 +110,8 @@ fn begin(
             origin,
             &tool,
             mcp_calls::is_hosted(&tool.server),
+            // A classic hook is started through a shell, so the client is not its parent.
+            env.var("CLAUDE_PID").and_then(|pid| pid.to_str()),
             progress,
         )?;
         return Ok(Answer::with_notices(&outcome.notices));

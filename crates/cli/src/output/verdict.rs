@@ -30,8 +30,9 @@ pub fn render(plan: &PlanReport) -> Option<String> {
         ),
         PlanOutcome::Done => format!("{} {back}", paint(GOOD.bold(), "Done.")),
         PlanOutcome::Partial if !failed.is_empty() => format!(
-            "{}\nMend what failed, then run the same command again.",
-            if wrote_nothing { nothing } else { in_part }
+            "{}\nMend what failed, then ask for the same {} again.",
+            if wrote_nothing { nothing } else { in_part },
+            word(plan.operation),
         ),
         PlanOutcome::Partial if wrote_nothing && plan.operation == ActionKind::Undo => {
             format!("{nothing} Another `backstep undo` goes on to the run before.")

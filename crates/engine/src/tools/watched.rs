@@ -61,16 +61,15 @@ impl Engine {
         origin: &Origin,
         tool: &ToolUse,
         is_hosted: bool,
+        client_pid: Option<&str>,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
         let Origin { session, agent, cwd, .. } = origin.clone();
         let call = Announcement { session, agent, lane: tool.lane.clone(), cwd: cwd.into() };
         self.store.journal.write(|| self.store.journal.announce(&tool.key, &call, now()))?;
         let project = self.client_project(origin);
-        // A classic hook is started through a shell, so the client is not its parent.
-        let client = self.env.var("CLAUDE_PID").and_then(|pid| pid.to_str());
         // Backstep's own server does its own recording too. Another client's wrapper will never see this call.
-        if tool.server == "backstep" || self.switchboard().has_sibling(&tool.server, &project, client) {
+        if tool.server == "backstep" || self.switchboard().has_sibling(&tool.server, &project, client_pid) {
             return Ok(Outcome::default());
         }
         let scope = (!is_hosted).then(|| project.to_string_lossy().into_owned());

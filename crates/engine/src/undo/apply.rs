@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use backstep_files::{Applier, Priority, Scope};
+use backstep_model::database::DatabaseStep;
 use backstep_model::git::GitStep;
 use backstep_model::{Claim, Hash, Id, OnConflict, RawPath, Status, Steps, Watch};
 use backstep_store::{Lock, Revert};
@@ -29,6 +30,8 @@ pub(super) struct Unfinished {
     /// The addresses of the databases and tables whose transactions have committed.
     pub done: Vec<RawPath>,
     pub committing: Option<Committing>,
+    /// Set once it is being reversed: the database steps for that. `done` and `committing` are then about these.
+    pub back: Option<Vec<DatabaseStep>>,
 }
 
 impl Engine {
@@ -78,6 +81,7 @@ impl Engine {
                 reverts: plan.reverts,
                 done: Vec::new(),
                 committing: None,
+                back: None,
             };
             journal.set_state(UNFINISHED, Some(&unfinished))?;
             Ok(unfinished)

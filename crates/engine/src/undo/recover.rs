@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use backstep_model::database::DatabaseStep;
 use backstep_model::git::GitStep;
 use backstep_model::{FileStep, OnConflict, Steps};
 
@@ -47,13 +48,26 @@ impl Engine {
         self.unfinished()?.map_or(Ok(()), |id| Err(Error::Unfinished(id)))
     }
 
+    /// Journals the change of direction, once, and gives the database steps that lead back.
+    fn turn_back(&self, unfinished: &mut Unfinished, taken: &[DatabaseStep]) -> Result<Vec<DatabaseStep>> {
+        if unfinished.back.is_none() {
+            self.resolve_committing(unfinished, taken)?;
+            unfinished.back = Some(self.database_steps_back(unfinished)?);
+            unfinished.reverts.clear();
+            unfinished.done.clear();
+            let journal = &self.store.journal;
+            journal.write_durably(|| journal.set_state(UNFINISHED, Some(&*unfinished)))?;
+        }
+        Ok(unfinished.back.clone().unwrap_or_default())
+    }
+
     fn recover(&self, forwards: bool, progress: &dyn Progress) -> Result<PlanReport> {
         let lock = self.lock_for_applying()?;
         let Some(mut unfinished) = self.store.journal.state::<Unfinished>(UNFINISHED)? else {
             return Err(Error::Refused("no undo is unfinished".into()));
         };
         let action = self.action(&unfinished.action)?;
-        if forwards && !self.errands_going(true, &action.id)?.is_empty() {
+        if forwards && unfinished.back.is_some() {
             return Err(Error::Refused(
                 "that undo has been partly reversed; finish that with `backstep undo --abort`".into(),
             ));
@@ -79,15 +93,12 @@ impl Engine {
             failures =
                 self.take_steps(&lock, &mut unfinished, &plan.steps, Default::default(), true, progress)?;
         } else {
+            let back = self.turn_back(&mut unfinished, &steps.databases)?;
             failures.extend(self.take_back_remote_steps(&action.id, &steps.remote)?);
             plan.steps.files = steps.files.into_iter().map(FileStep::reversed).collect();
             plan.steps.git = steps.git.into_iter().rev().map(GitStep::reversed).collect();
             failures.extend(self.take_git_steps(&lock, &plan.steps));
             failures.extend(self.take_file_steps(&lock, &action.id, &plan.steps, true, progress));
-            unfinished.reverts.clear();
-            self.resolve_committing(&mut unfinished, &steps.databases)?;
-            let back = self.database_steps_back(&unfinished)?;
-            unfinished.done.clear();
             failures.extend(self.take_database_steps(&mut unfinished, &back, Default::default())?);
         }
         self.conclude(unfinished, forwards && failures.is_empty(), progress)?;
