@@ -136,7 +136,8 @@ impl Sentry {
                 _ => return Ok(()),
             };
             // Alarms come in bursts, and a call that has been quiet for long can wait a little longer.
-            let pause = (last_alarm.elapsed() / 8).clamp(Duration::from_millis(1), Duration::from_millis(40));
+            let pause =
+                (last_alarm.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(40));
             match finished.recv_timeout(pause) {
                 Ok(()) => return self.close(watch),
                 Err(RecvTimeoutError::Disconnected) => {
@@ -161,7 +162,7 @@ impl Sentry {
                 watch.beat()?;
                 last_beat = Instant::now();
             }
-            post = match watch.poll()? {
+            post = match watch.poll(self.gate)? {
                 None => Post::Watching(Box::new(watch)),
                 Some(alarm) => {
                     let post = self.answer(alarm, watch)?;

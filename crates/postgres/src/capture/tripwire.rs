@@ -30,7 +30,20 @@ pub enum Alarm {
 }
 
 impl Watch {
-    pub fn poll(&self) -> Result<Option<Alarm>> {
+    /// `gate` is the lock that closes the commit gate, if it is held.
+    pub fn poll(&self, gate: Option<i64>) -> Result<Option<Alarm>> {
+        // Nearly always nobody waits, or only the call at its gate. This costs a fraction of the query below.
+        let waiters = self.scout.rows(
+            "SELECT pid, locktype = 'advisory', classid::int8 << 32 | objid::int8 FROM pg_lock_status() \
+             WHERE NOT granted OR locktype = 'object' AND mode = 'AccessExclusiveLock'",
+        )?;
+        match &waiters[..] {
+            [] => return Ok(None),
+            [only] if only.is(1) && Some(only.number(2)?) == gate => {
+                return Ok(Some(Alarm::Gate(only.number(0)?)));
+            }
+            _ => {}
+        }
         let [old, holder] = self.pids;
         let rows = self.scout.rows(&format!(
             "SELECT locktype, relation, pid FROM pg_locks WHERE CASE \

@@ -66,8 +66,8 @@ pub struct Copy {
 
 pub fn other_clients() -> String {
     format!(
-        "FROM pg_stat_activity WHERE datname = current_database() AND usesysid IS NOT NULL \
-         AND application_name <> '{APPLICATION}' AND leader_pid IS NULL"
+        "FROM pg_stat_get_activity(NULL) WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database()) \
+         AND usesysid IS NOT NULL AND application_name <> '{APPLICATION}' AND leader_pid IS NULL"
     )
 }
 
