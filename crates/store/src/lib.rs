@@ -12,6 +12,7 @@ pub mod private;
 pub mod socket;
 pub mod tree;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,6 +22,8 @@ pub use error::{Error, Result};
 pub use journal::{ActionFilter, Announcement, Counts, Journal, Revert};
 pub use lock::Lock;
 
+use self::database::Database;
+
 pub struct Store {
     dir: PathBuf,
     pub journal: Journal,
@@ -28,7 +31,10 @@ pub struct Store {
 }
 
 /// A closed store's connections to its journal, with which it opens again for next to nothing.
-pub struct Connections([database::Database; 2]);
+pub struct Connections {
+    journal: Database,
+    index: OnceCell<Database>,
+}
 
 impl Store {
     /// Opens the store in `dir`, creating it if there is none.
@@ -39,15 +45,15 @@ impl Store {
     pub fn reopen(dir: &Path, kept: Option<Connections>) -> Result<Self> {
         private::create_dir(&dir.join("packs"))?;
         let dir = dir.canonicalize().map_err(Error::io(dir))?;
-        let [journal, index] = match kept.filter(|kept| kept.0[0].is_current(&dir)) {
-            Some(kept) => kept.0,
-            None => [database::open(&dir)?, database::open(&dir)?],
+        let Connections { journal, index } = match kept.filter(|kept| kept.journal.is_current(&dir)) {
+            Some(kept) => kept,
+            None => Connections { journal: database::open(&dir)?, index: OnceCell::new() },
         };
-        Ok(Self { journal: Journal::new(journal), content: Content::new(dir.join("packs"), index)?, dir })
+        Ok(Self { content: Content::new(&dir, &journal, index)?, journal: Journal::new(journal), dir })
     }
 
     pub fn close(self) -> Connections {
-        Connections([self.journal.database, self.content.into_database()])
+        Connections { journal: self.journal.database, index: self.content.into_database() }
     }
 
     pub fn dir(&self) -> &Path {

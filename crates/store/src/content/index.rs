@@ -1,22 +1,25 @@
 //! Where each blob lies: the index in the journal's database, and what is not yet entered in it.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use backstep_model::Hash;
 use rusqlite::OptionalExtension;
 
 use super::pack::{self, Appender, Location};
-use crate::database::Database;
+use crate::database::{self, Database};
 use crate::{Error, Result};
 
 const OPEN_PACKS: usize = 32;
 
 pub struct Index {
+    store: PathBuf,
     dir: PathBuf,
-    pub database: Database,
+    /// Opened when first needed, since many hooks read no content.
+    pub database: OnceCell<Database>,
     appender: Option<Appender>,
     pending: HashMap<Hash, Location>,
     damaged: HashSet<Hash>,
@@ -26,15 +29,22 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(dir: PathBuf, database: Database) -> Result<Self> {
-        let mut short = HashMap::new();
-        for row in database.prepare("SELECT id, size FROM packs")?.query_map((), |row| row.try_into())? {
+    pub fn new(store: &Path, journal: &Database, database: OnceCell<Database>) -> Result<Self> {
+        let (dir, mut short) = (store.join("packs"), HashMap::new());
+        for row in journal.prepare("SELECT id, size FROM packs")?.query_map((), |row| row.try_into())? {
             let (id, size): (i64, i64) = row?;
             let left = pack::path(&dir, id).metadata().map_or(0, |file| file.len());
             short.extend((left < size as u64).then_some((id, left)));
         }
         let (pending, damaged, readers) = Default::default();
-        Ok(Self { dir, database, appender: None, pending, damaged, readers, short })
+        Ok(Self { store: store.to_owned(), dir, database, appender: None, pending, damaged, readers, short })
+    }
+
+    fn database(&self) -> Result<&Database> {
+        match self.database.get() {
+            Some(database) => Ok(database),
+            None => database::open(&self.store).map(|opened| self.database.get_or_init(|| opened)),
+        }
     }
 
     pub fn has_short_packs(&self) -> bool {
@@ -49,7 +59,7 @@ impl Index {
             return Ok(None);
         }
         let mut query =
-            self.database.prepare_cached("SELECT pack, offset, length FROM blobs WHERE hash = ?")?;
+            self.database()?.prepare_cached("SELECT pack, offset, length FROM blobs WHERE hash = ?")?;
         let found = query.query_row([hash.0], |row| {
             Ok(Location { pack: row.get(0)?, offset: row.get::<_, i64>(1)? as u64, length: row.get(2)? })
         });
@@ -102,7 +112,7 @@ impl Index {
 
     fn packs_with_room(&self) -> Result<Vec<i64>> {
         let mut query =
-            self.database.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
+            self.database()?.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
         let mut ids: Vec<_> =
             query.query_map([pack::FULL as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
         // Growing again would hide what it has lost.
@@ -118,16 +128,17 @@ impl Index {
         }
         appender.as_mut().map(Appender::sync).transpose()?;
         pending.sort_unstable_by_key(|&(hash, _)| hash);
-        self.database.write(|| {
-            for hash in self.damaged.drain() {
-                self.database.execute("DELETE FROM blobs WHERE hash = ?", [hash.0])?;
+        let (damaged, database) = (std::mem::take(&mut self.damaged), self.database()?);
+        database.write(|| {
+            for hash in damaged {
+                database.execute("DELETE FROM blobs WHERE hash = ?", [hash.0])?;
             }
-            let mut insert = self.database.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)")?;
+            let mut insert = database.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)")?;
             for (hash, at) in pending {
                 insert.execute((hash.0, at.pack, at.offset as i64, at.length))?;
             }
             if let Some(pack) = &appender {
-                self.database.execute("REPLACE INTO packs VALUES (?, ?)", (pack.id, pack.size as i64))?;
+                database.execute("REPLACE INTO packs VALUES (?, ?)", (pack.id, pack.size as i64))?;
             }
             Ok(())
         })

@@ -4,8 +4,9 @@ mod index;
 mod pack;
 mod record;
 
+use std::cell::OnceCell;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::Path;
 
 use backstep_model::Hash;
 use fastcdc::v2020::StreamCDC;
@@ -30,13 +31,13 @@ pub enum Streamed {
 }
 
 impl Content {
-    pub(crate) fn new(dir: PathBuf, database: Database) -> Result<Self> {
-        let index = Index::new(dir, database)?;
+    pub(crate) fn new(store: &Path, journal: &Database, kept: OnceCell<Database>) -> Result<Self> {
+        let index = Index::new(store, journal, kept)?;
         Ok(Self { has_short_packs: index.has_short_packs(), index: Mutex::new(index) })
     }
 
     /// What was not committed is dropped.
-    pub(crate) fn into_database(self) -> Database {
+    pub(crate) fn into_database(self) -> OnceCell<Database> {
         self.index.into_inner().database
     }
 

@@ -1,0 +1,8 @@
+fn main() {
+    // Hooks start the executable several times for each call, and relocating it would be half of each start.
+    // The heap, the stack and the libraries still get random addresses.
+    if std::env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+}
