@@ -101,10 +101,12 @@ try {
     if (way === 'shell') backstep('connect', 'postgres', url)
     const times = { one: [], undoOne: [], many: [], undoMany: [], bare: [] }
     settle()
-    for (let round = 0; round < 7; round++) {
-      times.one.push(await covered(update(round)))
-      times.undoOne.push(await time(() => backstep('undo', '--yes')))
+    // The first calls warm the server up.
+    for (let round = -20; round < 21; round++) {
+      const spent = await covered(update(round + 20))
+      if (round >= 0) times.one.push(spent)
     }
+    for (const _ of times.one) times.undoOne.push(await time(() => backstep('undo', '--yes')))
     for (let round = 0; round < 3; round++) {
       settle()
       times.bare.push(await bare(remove(MANY)))

@@ -42,11 +42,10 @@ for (let call = -WARM_UP; call < CALLS; call++) {
   }
 }
 await sleep(1000)
-const kilobytes = Number(
-  fs.readFileSync(`/proc/${wrapped.child.pid}/status`, 'utf8').match(/VmRSS:\s+(\d+)/)[1],
-)
+const status = fs.readFileSync(`/proc/${wrapped.child.pid}/status`, 'utf8')
+const megabytes = (field) => (status.match(`${field}:\\s+(\\d+)`)[1] / 1024).toFixed(1)
 const [bare, through] = [direct, wrapped].map(({ times }) => median(times))
 console.log(`read call, median: ${bare.toFixed(3)} ms direct, ${through.toFixed(3)} ms wrapped`)
 console.log(`gain ${(through - bare).toFixed(3)} ms (${(through / bare).toFixed(2)} times)`)
-console.log(`idle wrapper: ${(kilobytes / 1024).toFixed(1)} MB resident`)
+console.log(`idle wrapper: ${megabytes('VmRSS')} MB resident, ${megabytes('RssAnon')} MB of it private`)
 await box.remove()

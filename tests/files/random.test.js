@@ -29,7 +29,7 @@ for (let seed = 1; seed <= Number(process.env.BACKSTEP_TEST_SEEDS ?? 12); seed++
     for (let turn = 0; turn < 6; turn++) {
       // Every turn changes something, so that each has its own undo.
       const steps = [1, 2, 3].map(() => `${command(pick)}; ${command(pick)}`).concat(`touch turn-${turn}`)
-      t.diagnostic(steps.join(' | '))
+      if (process.env.BACKSTEP_TEST_SEEDS) t.diagnostic(steps.join(' | '))
       box.turn(steps)
       states.push(files(box))
       assert.ok(!isDeepStrictEqual(...states.slice(-2)))

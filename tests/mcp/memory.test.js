@@ -82,7 +82,7 @@ for (let seed = 1; seed <= Number(process.env.BACKSTEP_TEST_SEEDS ?? 4); seed++)
         () => ['delete_observations', { deletions: [{ entityName: name(), observations: [note()] }] }],
         () => ['delete_relations', { relations: [relation(name(), name())] }],
       ])()
-      t.diagnostic(JSON.stringify(call))
+      if (process.env.BACKSTEP_TEST_SEEDS) t.diagnostic(JSON.stringify(call))
       await agent(...call)
     }
     const after = await graph()
