@@ -86,6 +86,20 @@ pub struct Stamp {
 pub struct Stamps(Vec<u8>);
 
 impl Stamps {
+    pub fn with_room(files: usize) -> Self {
+        Self(Vec::with_capacity(files * 64))
+    }
+
+    /// The files of `self`, then those of `later`.
+    pub fn join(mut self, later: Self) -> Self {
+        if self.0.is_empty() {
+            return later;
+        }
+        self.0.extend(later.0);
+        self
+    }
+
+    #[inline]
     pub fn add(&mut self, name: &[u8], size: u64, meta: &Meta, stamp: &Stamp) {
         self.0.extend_from_slice(name);
         self.0.push(0);

@@ -1,10 +1,12 @@
 //! The only code that touches users' files. Everything goes through an open folder and one name,
 //! so a symbolic link on the way is never followed.
 
+mod names;
 mod unix;
 
 use backstep_model::{Meta, Stamp};
 
+pub use self::names::Names;
 pub use self::unix::{Folder, read_xattrs, read_xattrs_at, set_meta, stat_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use rustix::fs::{self, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Timesp
 use rustix::io::Errno;
 use xattr::FileExt;
 
-use super::{Kind, Stat};
+use super::{Kind, Names, Stat};
 
 const SAFE: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
 /// Enough to look names up in a folder that may not be listed.
@@ -46,10 +46,9 @@ impl Folder {
         &self.0
     }
 
-    /// Sorted by their bytes. Not inlined, or a recursive walk would hold a buffer for each level.
+    /// Not inlined, or a recursive walk would hold a buffer for each level.
     #[inline(never)]
-    pub fn names(&self) -> io::Result<Vec<BString>> {
-        let mut names = Vec::new();
+    pub fn names(&self) -> io::Result<Names> {
         // This one needs no second descriptor, and fewer system calls.
         #[cfg(target_os = "linux")]
         let buffer = &mut [std::mem::MaybeUninit::uninit(); 32 << 10];
@@ -57,14 +56,15 @@ impl Folder {
         let entries = &mut fs::RawDir::new(&self.0, buffer);
         #[cfg(not(target_os = "linux"))]
         let entries = &mut fs::Dir::read_from(&self.0)?;
-        while let Some(entry) = entries.next() {
-            match entry?.file_name().to_bytes() {
-                b"." | b".." => {}
-                name => names.push(BString::from(name)),
+        Names::gather(|add| {
+            while let Some(entry) = entries.next() {
+                match entry?.file_name().to_bytes() {
+                    b"." | b".." => {}
+                    name => add(name),
+                }
             }
-        }
-        names.sort_unstable();
-        Ok(names)
+            Ok(())
+        })
     }
 
     pub fn stat(&self, name: &OsStr) -> io::Result<Option<Stat>> {

@@ -6,12 +6,11 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use backstep_model::{Dir, File, Hash, Meta, Node, Omission, Stamp, Stamps, Timestamp, name_of};
 use backstep_store::{Error, Result, Streamed};
-use bstr::BString;
 use rayon::prelude::*;
 
 use super::jobs::Wave;
 use super::walk::{BATCH, Place, Walker};
-use crate::disk::{self, Kind, Stat};
+use crate::disk::{self, Kind, Names, Stat};
 
 /// Up to this size a file is read in one piece.
 pub(super) const SMALL: u64 = 4 << 20;
@@ -35,19 +34,18 @@ impl Walker<'_> {
 
     /// Whether a whole folder is as it was, which spares reading its listing. The listing of one that is about
     /// to be destroyed is read all the same, so that damage to it is found while it can be mended.
-    pub(super) fn is_as_stamped(&self, inside: Place, names: &[BString], known: &Dir) -> bool {
+    pub(super) fn is_as_stamped(&self, inside: Place, names: &Names, known: &Dir) -> bool {
         let is_trusted =
             !inside.near_sidecars && inside.job.wave != Wave::Doomed && !self.content.has_lost_packs();
         let Some(expected) = known.stamps.filter(|_| is_trusted) else { return false };
-        let stat = |name: &BString| inside.folder.stat(&name_of(name)).ok().flatten();
-        let mut stats = Vec::new();
-        names.par_iter().with_min_len(BATCH).map(stat).collect_into_vec(&mut stats);
-        let mut stamps = Stamps::default();
-        for (name, stat) in names.iter().zip(&stats) {
-            let Some(stat) = stat.as_ref().filter(|stat| stat.kind == Kind::File) else { return false };
+        let stamp = |mut stamps: Stamps, name: &[u8]| {
+            let stat = inside.folder.stat(&name_of(name)).ok()?.filter(|stat| stat.kind == Kind::File)?;
             stamps.add(name, stat.size, &stat.meta, &stat.stamp);
-        }
-        stamps.digest() == expected
+            Some(stamps)
+        };
+        let batches = names.batches(BATCH).map(|mut batch| batch.try_fold(Stamps::with_room(BATCH), stamp));
+        let stamps = batches.try_reduce(Stamps::default, |first, second| Some(first.join(second)));
+        stamps.is_some_and(|stamps| stamps.digest() == expected)
     }
 
     pub(super) fn save_file(&self, at: Place, stat: Stat) -> Result<Node> {

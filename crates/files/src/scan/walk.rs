@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::jobs::{Job, Wave};
 use super::{Budget, Rules, Skipped};
-use crate::disk::{self, Folder, Kind, Stat};
+use crate::disk::{self, Folder, Kind, Names, Stat};
 
 /// Files above this size wait until the small ones are safe.
 const LARGE: u64 = 1 << 20;
@@ -249,7 +249,7 @@ impl<'a> Walker<'a> {
             Some(dir) => (dir.tree, dir.stamps),
             None => {
                 let old = old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten();
-                let listing = self.list(inside, names, old.as_ref())?;
+                let listing = self.list(inside, &names, old.as_ref())?;
                 match old_dir {
                     Some(dir) if old.as_ref() == Some(&listing) => (dir.tree, listing.stamps()),
                     _ => (listing.save(self.content)?, listing.stamps()),
@@ -259,8 +259,9 @@ impl<'a> Walker<'a> {
         Ok(Node::Dir(Dir { meta, tree, complete: true, rebuildable, stamps }))
     }
 
-    fn list(&self, inside: Place, mut names: Vec<BString>, old: Option<&Tree>) -> Result<Tree> {
-        names.retain(|name| !disk::is_temporary(name));
+    fn list(&self, inside: Place, names: &Names, old: Option<&Tree>) -> Result<Tree> {
+        let names: Vec<_> =
+            names.iter().filter(|name| !disk::is_temporary(name)).map(BString::from).collect();
         let handed_off = self.handed_off.get(inside.folder_path);
         let known = |name: &BString| old.and_then(|tree| tree.get(name)).unwrap_or(&Node::Unknown);
         // Files first, here and now; subfolders afterwards, wherever a thread is free.

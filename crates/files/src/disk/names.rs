@@ -1,0 +1,37 @@
+//! The names in one folder, kept in one buffer: most scans only pass over them.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Sorted by their bytes.
+pub struct Names {
+    bytes: Vec<u8>,
+    spans: Vec<Range<usize>>,
+}
+
+impl Names {
+    /// `read` is given the function that adds one name.
+    pub(super) fn gather<E>(read: impl FnOnce(&mut dyn FnMut(&[u8])) -> Result<(), E>) -> Result<Self, E> {
+        let (mut bytes, mut spans) = (Vec::with_capacity(1000), Vec::with_capacity(60));
+        read(&mut |name| {
+            spans.push(bytes.len()..bytes.len() + name.len());
+            bytes.extend_from_slice(name);
+        })?;
+        spans.sort_unstable_by_key(|span| &bytes[span.clone()]);
+        Ok(Self { bytes, spans })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.within(&self.spans)
+    }
+
+    /// In order, `size` at a time.
+    pub fn batches(&self, size: usize) -> impl ParallelIterator<Item = impl Iterator<Item = &[u8]> + Send> {
+        self.spans.par_chunks(size).map(|spans| self.within(spans))
+    }
+
+    fn within<'a>(&'a self, spans: &'a [Range<usize>]) -> impl Iterator<Item = &'a [u8]> + Send {
+        spans.iter().map(|span| &self.bytes[span.clone()])
+    }
+}
