@@ -112,10 +112,11 @@ fn many_writers_share_a_new_store() {
 #[test]
 fn a_newer_store_is_refused_even_by_a_process_that_has_it_open() {
     let dir = tempfile::tempdir().unwrap();
-    let store = Store::open(dir.path()).unwrap();
+    let (store, unused) = (Store::open(dir.path()).unwrap(), Store::open(dir.path()).unwrap());
+    store.content.put(b"early").unwrap();
     let newer = rusqlite::Connection::open(dir.path().join("journal.db")).unwrap();
     newer.pragma_update(None, "user_version", FORMAT_VERSION + 1).unwrap();
-    store.content.put(b"late").unwrap();
+    assert!(matches!(unused.content.put(b"late"), Err(Error::Newer { .. })));
     assert!(matches!(store.content.commit(), Err(Error::Newer { .. })));
     assert!(matches!(Store::open(dir.path()), Err(Error::Newer { .. })));
 }
