@@ -84,6 +84,27 @@ fn damage_is_found_and_the_same_bytes_mend_it() {
 }
 
 #[test]
+fn damage_is_remembered_when_a_commit_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    let bytes = noise(3, 1000);
+    let hash = save(dir.path(), &bytes);
+    let pack = &packs(dir.path())[0];
+    let mut stored = fs::read(pack).unwrap();
+    stored[500] ^= 1;
+    fs::write(pack, stored).unwrap();
+
+    let store = Store::open(dir.path()).unwrap();
+    assert!(matches!(store.content.get(hash), Err(Error::Damaged(_))));
+    let other = rusqlite::Connection::open(dir.path().join("journal.db")).unwrap();
+    other.pragma_update(None, "user_version", FORMAT_VERSION + 1).unwrap();
+    assert!(matches!(store.content.commit(), Err(Error::Newer { .. })));
+    other.pragma_update(None, "user_version", FORMAT_VERSION).unwrap();
+    store.content.put(&bytes).unwrap();
+    store.content.commit().unwrap();
+    assert!(load(dir.path(), hash).unwrap() == bytes);
+}
+
+#[test]
 fn a_writer_that_never_commits_harms_nothing() {
     let dir = tempfile::tempdir().unwrap();
     let first = save(dir.path(), b"first");

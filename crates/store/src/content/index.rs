@@ -128,9 +128,9 @@ impl Index {
         }
         appender.as_mut().map(Appender::sync).transpose()?;
         pending.sort_unstable_by_key(|&(hash, _)| hash);
-        let (damaged, database) = (std::mem::take(&mut self.damaged), self.database()?);
-        database.write(|| {
-            for hash in damaged {
+        let database = self.database()?;
+        database.write(|| -> Result<()> {
+            for hash in &self.damaged {
                 database.execute("DELETE FROM blobs WHERE hash = ?", [hash.0])?;
             }
             let mut insert = database.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)")?;
@@ -141,6 +141,8 @@ impl Index {
                 database.execute("REPLACE INTO packs VALUES (?, ?)", (pack.id, pack.size as i64))?;
             }
             Ok(())
-        })
+        })?;
+        self.damaged.clear();
+        Ok(())
     }
 }
