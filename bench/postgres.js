@@ -1,11 +1,10 @@
 // Capture and undo in a table of 2 million rows, beside the simple method: copy the table before the call, and to
 // undo, delete every row and insert the copy. `node bench/postgres.js [ROWS]`. Linux only.
-import fs from 'node:fs'
 import path from 'node:path'
 import { findServers, startServer } from '../scripts/support/postgres.js'
 import { supabase } from '../tests/support/database-servers.js'
 import { backstepBin, Sandbox } from '../tests/support/sandbox.js'
-import { median, time } from './measure.js'
+import { median, megabytes, time } from './measure.js'
 
 const ROWS = Number(process.argv[2] ?? 2_000_000)
 const MANY = ROWS / 20
@@ -122,16 +121,14 @@ try {
   }
 
   await hooked(viaShell(remove(MANY * 10)))
-  const keeper = fs
-    .readFileSync(`/proc/${box.read(`${box.store}/keeper.pid`)}/status`, 'utf8')
-    .match(/VmHWM:\s+(\d+)/)[1]
+  const keeper = megabytes(box.read(`${box.store}/keeper.pid`), 'VmHWM')
   const undo = succeed(box.run('/usr/bin/time', ['-f', '%M', backstepBin, 'undo', '--yes']))
     .stderr.trim()
     .split('\n')
     .at(-1)
   if (Number(sql(url, 'SELECT count(*) FROM items')) !== ROWS) throw new Error('rows are missing')
   console.log(
-    `peak memory at ${MANY * 10} rows: keeper ${(keeper / 1024).toFixed(0)} MB, undo ${(undo / 1024).toFixed(0)} MB`,
+    `peak memory at ${MANY * 10} rows: keeper ${keeper.toFixed(0)} MB, undo ${(undo / 1024).toFixed(0)} MB`,
   )
 } finally {
   await box.remove()

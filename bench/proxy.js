@@ -1,12 +1,11 @@
 // What `backstep wrap` adds to a read call, and how much memory it idles in. Linux only.
 // Calls alternate between a direct and a wrapped connection to the real everything server.
 import { spawn } from 'node:child_process'
-import fs from 'node:fs'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { servers, wrap } from '../tests/support/mcp.js'
 import { Sandbox } from '../tests/support/sandbox.js'
-import { median } from './measure.js'
+import { median, megabytes } from './measure.js'
 
 const [WARM_UP, CALLS] = [500, 3000]
 const box = new Sandbox()
@@ -42,10 +41,9 @@ for (let call = -WARM_UP; call < CALLS; call++) {
   }
 }
 await sleep(1000)
-const status = fs.readFileSync(`/proc/${wrapped.child.pid}/status`, 'utf8')
-const megabytes = (field) => (status.match(`${field}:\\s+(\\d+)`)[1] / 1024).toFixed(1)
+const [resident, own] = ['VmRSS', 'RssAnon'].map((field) => megabytes(wrapped.child.pid, field).toFixed(1))
 const [bare, through] = [direct, wrapped].map(({ times }) => median(times))
 console.log(`read call, median: ${bare.toFixed(3)} ms direct, ${through.toFixed(3)} ms wrapped`)
 console.log(`gain ${(through - bare).toFixed(3)} ms (${(through / bare).toFixed(2)} times)`)
-console.log(`idle wrapper: ${megabytes('VmRSS')} MB resident, ${megabytes('RssAnon')} MB of it private`)
+console.log(`idle wrapper: ${resident} MB resident, ${own} MB of it private`)
 await box.remove()
