@@ -6,18 +6,18 @@ import { platformName } from '../../js/native.cjs'
 import { fail, isInstalled, repository } from './run.js'
 
 /** Every cargo command takes these, so that they all share one compiled dependency tree. */
-export const CARGO_FLAGS = ['--release', '--locked', '--workspace']
+export const CARGO_FLAGS = ['--locked', '--workspace']
 
 /**
  * Builds into `native/<platform>/`, and gives the path of the executable that cargo made.
- * @param {{ withTests?: boolean }} [options] Development dependencies switch on features of the others, so
- *   a build that tests will follow includes them from the start.
+ * @param {{ withTests?: boolean }} [options] A build that tests will follow is not optimised. It includes the
+ *   tests from the start, since development dependencies switch on features of the others.
  */
 export function build({ withTests = false } = {}) {
   if (!isInstalled('cargo')) {
     fail('building Backstep needs Rust, and `cargo` is not on PATH. Install it from https://rustup.rs.')
   }
-  const artifacts = compile(withTests ? ['--lib', '--bins', '--tests'] : [])
+  const artifacts = compile(withTests ? ['--lib', '--bins', '--tests'] : ['--release'])
   const executable = artifacts.find(({ target, executable }) => target.name === 'backstep' && executable)
   const addon = artifacts.find(({ target }) => target.name === 'backstep_node')
   if (!executable || !addon) fail('cargo did not report the executable and the addon. Run `cargo build`.')

@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url'
 
 export const repository = fileURLToPath(new URL('../..', import.meta.url))
 export const backstepBin = path.resolve(
-  process.env.BACKSTEP_BIN || path.join(repository, 'target/release/backstep'),
+  process.env.BACKSTEP_BIN || path.join(repository, 'target/debug/backstep'),
 )
 
 /** Makes a sandbox that is removed when the node:test context `t` ends. */
