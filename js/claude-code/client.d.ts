@@ -46,6 +46,7 @@ export interface Client {
   }
   tool: {
     list(): Promise<{ name: string }[]>
+    register(spec: { name: string; description: string; isDeferred: false }): Promise<unknown>
     call(input: { tool: 'TaskStop'; task_id: string }): Promise<ToolOutcome>
   }
   turn: { abort(input: { turnId: string }): Promise<void> }

@@ -8,9 +8,9 @@ import { EXECUTABLE } from './installed.js'
  * @typedef {object} Answer
  * @property {string} [systemMessage]
  * @property {{ additionalContext?: string, permissionDecisionReason?: string }} [hookSpecificOutput]
- * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, offer?: Offer, verdict?: string, reconnect?: string[] }} [backstep]
+ * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, offers?: Offer[], verdict?: string, reconnect?: string[] }} [backstep]
  *
- * @typedef {{ question: string, choices: { label: string, args: string[] }[] }} Offer
+ * @typedef {{ question: string, choices: { label: string, args: string[], isLast: boolean }[] }} Offer
  * @typedef {{ label: string, flags: string[], rewindTo?: number }} Choice
  * @typedef {{ question?: string, choices: Choice[] }} Dialog
  */

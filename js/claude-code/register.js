@@ -3,7 +3,7 @@ import { startCarrier } from './carrier.js'
 import { ARGUMENT_HINT, runCommand } from './command.js'
 import { send } from './core.js'
 import { WATCHED_TOOLS } from './installed.js'
-import { offerToConnect } from './offer.js'
+import { offerToConnect, registerConnectTool, serveConnectTool } from './offer.js'
 import { catchUp } from './servers.js'
 import { endTurn, protect, reportsStoppedTask, startRun, startTurn } from './work.js'
 
@@ -35,7 +35,8 @@ export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isInteractive = event.isInteractive
     await startCarrier($)
-    if (isInteractive) $.clock.after(0, () => offerToConnect($))
+    if (isInteractive) $.clock.after(0, () => offerToConnect($, false))
+    await registerConnectTool($)
     await $.command.register({
       name: 'backstep',
       description: 'Undo what the last run did',
@@ -70,10 +71,11 @@ export const register = (on) => {
   })
 
   // Unlike the classic PreToolUse, this comes after the permission prompt, so nothing changes in between.
-  on('tool.run', { tool: new RegExp(`^(${WATCHED_TOOLS.join('|')})$`) }, ($, call, next) =>
+  on('tool.run', { tool: new RegExp(`^(${WATCHED_TOOLS.join('|')})$`) }, ($, call, next) => {
+    if (call.tool === 'mcp__backstep__connect') return serveConnectTool($)
     // The carrier's calls come through here too.
-    next.origin.plugin === $.plugin.name ? next(call) : protect($, call, next),
-  )
+    return next.origin.plugin === $.plugin.name ? next(call) : protect($, call, next)
+  })
 
   on('command.run', { command: 'backstep' }, ($, event) => runCommand($, event.args, isInteractive))
 

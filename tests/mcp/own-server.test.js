@@ -42,7 +42,7 @@ test('every tool is described and annotated, and none forces an undo or erases h
   const having = (hint) => tools.filter((tool) => tool.annotations[hint]).map((tool) => tool.name)
   assert.equal(having('readOnlyHint').join(), 'status,history,diff,read_old_version,read_file,list_folder')
   assert.equal(having('destructiveHint').join(), 'undo,write_file,delete_file,move_path,remove_folder')
-  assert.equal(tools.length, 14)
+  assert.equal(tools.length, 15)
   for (const { name, description, inputSchema } of tools) {
     assert.ok(description && Object.values(inputSchema.properties).every((field) => field.description), name)
   }

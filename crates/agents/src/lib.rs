@@ -13,6 +13,7 @@ mod shell;
 
 use std::path::{Path, PathBuf};
 
+use backstep_engine::services::{self, Services};
 use backstep_engine::{Environment, Progress};
 
 pub use check::{Check, Verdict, examine};
@@ -25,6 +26,9 @@ pub use setup::{Options, setup, uninstall, unwrap};
 pub use shell::{ALIAS, startup_files};
 
 pub const AGENTS: &[&dyn Agent] = &[&claude_code::ClaudeCode];
+
+/// What `connect` finds. They are listed here because some are connected by editing an agent's settings.
+pub const SERVICES: Services = Services(&[&services::Postgres]);
 
 pub fn find_agent(name: &str) -> Option<&'static dyn Agent> {
     AGENTS.iter().copied().find(|agent| agent.name() == name)

@@ -1,6 +1,13 @@
 //! Questions to the person at the terminal.
 
-use std::io::{IsTerminal, Write, stderr, stdin};
+use std::io::{IsTerminal, Read, Write, stderr, stdin};
+
+use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+
+/// ctrl+c, ctrl+d and ctrl+u.
+const INTERRUPT: u8 = 0x03;
+const END: u8 = 0x04;
+const KILL: u8 = 0x15;
 
 pub fn interactive() -> bool {
     stdin().is_terminal()
@@ -11,6 +18,32 @@ pub fn ask(question: &str) -> anyhow::Result<Option<String>> {
     write!(stderr(), "{question} ")?;
     let mut answer = String::new();
     Ok((stdin().read_line(&mut answer)? > 0).then(|| answer.trim().to_lowercase()))
+}
+
+/// The answer as it was typed, which the terminal does not show.
+pub fn secret(question: &str) -> anyhow::Result<String> {
+    let usual = tcgetattr(stdin())?;
+    let mut hidden = usual.clone();
+    // Without ISIG, ctrl+c cannot end the process while the terminal shows nothing. It skips the question instead.
+    hidden.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG | LocalModes::ICANON);
+    tcsetattr(stdin(), OptionalActions::Now, &hidden)?;
+    let mut answer = Vec::new();
+    let _ = write!(stderr(), "{question} ");
+    for byte in stdin().lock().bytes().map_while(Result::ok) {
+        match byte {
+            b'\n' | b'\r' | END => break,
+            INTERRUPT => {
+                answer.clear();
+                break;
+            }
+            KILL => answer.clear(),
+            0x08 | 0x7f => answer.truncate(answer.len().saturating_sub(1)),
+            _ => answer.push(byte),
+        }
+    }
+    tcsetattr(stdin(), OptionalActions::Now, &usual)?;
+    writeln!(stderr())?;
+    Ok(String::from_utf8_lossy(&answer).trim().to_owned())
 }
 
 pub fn confirm(question: &str, default: bool) -> anyhow::Result<bool> {

@@ -14,6 +14,7 @@ mod progress;
 mod project;
 pub mod report;
 mod resident;
+pub mod services;
 pub mod settings;
 mod sqlite;
 pub mod tools;

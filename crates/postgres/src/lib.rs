@@ -18,6 +18,7 @@ mod undo;
 pub use address::{Address, Identity};
 pub use capture::{Call, Caller, Captured, Limits, Watcher, Window};
 pub use change::{Cell, Change, Counts, Description, Doubt, ObjectNews, RowNews, TableNews};
+pub use connection::ping;
 pub use error::{ConnectFailure, Error, Result};
 pub use undo::{
     Applied, Conflict, Outcome, Plan, Prepared, Request, Transaction, apply, outcome, plan, prepare,

@@ -30,7 +30,7 @@ pub enum ForMod {
     /// The id of the background job that a call left running.
     Task(String),
     Dialog(Dialog),
-    Offer(super::offer::Offer),
+    Offers(Vec<super::offer::Offer>),
     Verdict(String),
     /// The MCP servers whose entries have just changed.
     Reconnect(Vec<String>),

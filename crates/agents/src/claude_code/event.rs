@@ -80,8 +80,11 @@ pub enum Kind {
     BackstepReview(Review),
     /// From the mod: what should the user be told, now that the plan is applied?
     BackstepOutcome(Outcome),
-    /// From the mod: is there a database to ask about?
-    BackstepOffer {},
+    /// From the mod: are there services to ask about?
+    BackstepOffer {
+        #[serde(default)]
+        is_asked_for: bool,
+    },
     #[serde(other)]
     Other,
 }

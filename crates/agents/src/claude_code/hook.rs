@@ -69,10 +69,10 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::BackstepOutcome(outcome) => {
             Answer { backstep: Some(ForMod::Verdict(outcome.verdict())), ..Answer::default() }
         }
-        Kind::BackstepOffer {} => Answer {
-            backstep: super::offer::offer(&engine()?, &origin)?.map(ForMod::Offer),
-            ..Answer::default()
-        },
+        Kind::BackstepOffer { is_asked_for } => {
+            let offers = super::offer::offers(&engine()?, &origin, is_asked_for)?;
+            Answer { backstep: (!offers.is_empty()).then_some(ForMod::Offers(offers)), ..Answer::default() }
+        }
         Kind::Other => Answer::default(),
     };
     if !from_mod {

@@ -1,7 +1,10 @@
-//! The question that the mod asks in a project whose database is not connected.
+//! The questions that the mod asks about services that are not connected.
 
+use backstep_engine::services::Candidate;
 use backstep_engine::{Engine, Origin};
 use serde::Serialize;
+
+use crate::SERVICES;
 
 #[derive(Serialize)]
 pub struct Offer {
@@ -10,26 +13,38 @@ pub struct Offer {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Choice {
     label: &'static str,
     /// Backstep's command for it. The connection string stays out of the arguments.
     args: Vec<String>,
+    /// The questions that are left are not asked.
+    is_last: bool,
 }
 
-pub fn offer(engine: &Engine, origin: &Origin) -> anyhow::Result<Option<Offer>> {
-    let Some(found) = engine.database_to_offer(origin.root.as_ref().unwrap_or(&origin.cwd))? else {
-        return Ok(None);
+/// `is_asked_for`: the connect tool was called, and this is not the start of a session.
+pub fn offers(engine: &Engine, origin: &Origin, is_asked_for: bool) -> anyhow::Result<Vec<Offer>> {
+    let root = origin.root.as_ref().unwrap_or(&origin.cwd);
+    let found =
+        if is_asked_for { SERVICES.find(engine, root).found } else { SERVICES.offers(engine, root)? };
+    Ok(found.iter().filter(|one| !one.is_connected).map(|one| offer(one, is_asked_for)).collect())
+}
+
+fn offer(candidate: &Candidate, is_asked_for: bool) -> Offer {
+    let choice = |label, args: &[&str], is_last| Choice {
+        label,
+        args: args.iter().map(|&arg| arg.to_owned()).collect(),
+        is_last,
     };
-    let (name, place) =
-        (&found.connection.name, if found.is_local { "this machine" } else { "another machine" });
-    let question =
-        format!("Connect the Postgres database {name}, on {place}, so that changes to it can be undone?");
-    let connect = Choice {
-        label: "Connect",
-        args: vec!["connect".into(), "postgres".into(), format!("--found={name}")],
-    };
-    let never =
-        Choice { label: "Don't ask for this project", args: vec!["connect".into(), "--never-ask".into()] };
-    let choices = vec![connect, Choice { label: "Not now", args: Vec::new() }, never];
-    Ok(Some(Offer { question: question.replace(char::is_control, "\u{fffd}"), choices }))
+    let mut choices = vec![
+        choice("Connect", &["connect", candidate.kind, &format!("--found={}", candidate.name)], false),
+        choice("Not now", &[], false),
+    ];
+    if !is_asked_for {
+        choices.push(choice("Don't ask for this project", &["connect", "--never-ask"], true));
+    }
+    Offer {
+        question: format!("Connect {}, so that changes to it can be undone?", candidate.describe()),
+        choices,
+    }
 }

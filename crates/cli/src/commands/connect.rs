@@ -1,99 +1,173 @@
 //! `backstep connect` and `disconnect`.
 
-use anstream::{eprintln, println};
-use backstep_engine::databases::{Connection, Found};
+use std::io::Read;
+
+use anstream::{eprintln, print, println};
+use backstep_agents::SERVICES;
+use backstep_engine::report::ConnectionReport;
+use backstep_engine::services::{Candidate, Findings, Wish};
 use backstep_engine::{Engine, Error};
+use clap::builder::PossibleValuesParser;
 
 use crate::output::{self, CAUTION, GOOD, paint, safe};
 use crate::{Context, Exit, prompt};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
-    Postgres,
-}
+const LONGEST_SECRET: u64 = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
-    kind: Option<Kind>,
-    /// A URL or key=value pairs, as psql takes them. Without one, those in the project's .env files are offered
-    url: Option<String>,
+    /// Without one, every service that the project uses is offered
+    #[arg(value_parser = PossibleValuesParser::new(SERVICES.kinds()))]
+    kind: Option<String>,
+    /// A connection string, as psql takes it, or a project's ref. Without one, what the project names is offered
+    #[arg(value_name = "URL|REF")]
+    given: Option<String>,
+    /// Read a connection string or an access token from standard input, which keeps it out of the process list
+    #[arg(long, requires = "kind", conflicts_with_all = ["yes", "found"])]
+    stdin: bool,
     /// Connect the one that is found, without asking
-    #[arg(long, short, conflicts_with = "url")]
+    #[arg(long, short, conflicts_with = "given")]
     yes: bool,
-    /// Connect this one of those that are found
-    #[arg(long, value_name = "NAME", conflicts_with = "url")]
-    found: Option<String>,
+    /// Connect this one of those that are found; may be given more than once
+    #[arg(long, value_name = "NAME", conflicts_with = "given")]
+    found: Vec<String>,
+    /// Connect nothing, and show what is found
+    #[arg(long, conflicts_with_all = ["kind", "yes", "found"])]
+    list: bool,
     /// Connect nothing, and keep agents from asking about this project
-    #[arg(long, conflicts_with_all = ["url", "yes", "found"])]
+    #[arg(long, conflicts_with_all = ["given", "yes", "found", "list", "stdin"])]
     never_ask: bool,
 }
 
 #[derive(clap::Args)]
 pub struct DisconnectArgs {
-    kind: Kind,
-    /// As `backstep status` shows it, or the database's name. Not needed if there is one
+    #[arg(value_parser = PossibleValuesParser::new(SERVICES.kinds()))]
+    kind: String,
+    /// As `backstep status` shows it, or the database's name or project's ref. Not needed if there is one
     name: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let (engine, cwd) = (context.engine()?, context.cwd()?);
-    let chosen = match &args.url {
+    let outcomes = match &args.kind {
+        _ if args.list && context.json => {
+            return output::json(&SERVICES.find(&engine, &cwd)).map(|()| Exit::Done);
+        }
+        _ if args.list => Vec::new(),
         _ if args.never_ask => engine.never_offer(&cwd).map(|()| Vec::new())?,
-        Some(url) => vec![engine.connection_to(url, &cwd)?],
-        None => choose(&engine, &args, context)?,
+        Some(kind) if args.given.is_some() || args.stdin => {
+            let piped = args.stdin.then(read_secret).transpose()?;
+            let is_secret = |text: &&str| text.contains("://") || text.contains('=');
+            let (given, secret) = (args.given.as_deref(), args.given.as_deref().filter(is_secret));
+            let wish = Wish { name: given.filter(|_| secret.is_none()), secret: piped.as_deref().or(secret) };
+            vec![Ok(SERVICES.get(kind)?.connect(&engine, wish, &cwd)?)]
+        }
+        _ => connect_found(&engine, &args, context)?,
     };
-    let reports =
-        chosen.iter().map(|connection| engine.connect(connection)).collect::<Result<Vec<_>, _>>()?;
+    let (mut reports, mut failures) = (Vec::new(), Vec::new());
+    for outcome in outcomes {
+        match outcome {
+            Ok(report) => reports.push(report),
+            Err(cause) => failures.push(cause),
+        }
+    }
+    let fatal = if reports.is_empty() { failures.pop() } else { None };
+    failures.iter().for_each(complain);
+    fatal.map_or(Ok(()), Err)?;
     if context.json {
         output::json(&reports)?;
-        return Ok(Exit::Done);
+    } else {
+        reports.iter().for_each(announce);
+        if args.kind.is_none() && !args.never_ask {
+            print!("{}", SERVICES.overview(&engine, &cwd));
+        } else if reports.is_empty() {
+            println!("Nothing was connected. `backstep connect` does it later.");
+        }
     }
-    for report in &reports {
-        println!("{} {} is watched {}.", paint(GOOD, "Connected."), safe(&report.name), report.watched);
-        report.gaps.iter().for_each(|gap| println!("  {} {}", paint(CAUTION, "not covered"), safe(gap)));
-    }
-    if reports.is_empty() {
-        println!("Nothing was connected. `backstep connect postgres` does it later.");
-    }
-    Ok(Exit::Done)
+    Ok(if failures.is_empty() { Exit::Done } else { Exit::Partial })
 }
 
-fn choose(engine: &Engine, args: &Args, context: &Context) -> anyhow::Result<Vec<Connection>> {
-    let cwd = context.cwd()?;
-    let (mut found, problems) = engine.find_databases(&cwd)?;
-    problems.iter().for_each(|problem| output::warn(problem));
-    found.retain(|one| args.found.as_ref().is_none_or(|name| *name == one.connection.name));
-    let describe = |Found { connection, file, variable, is_local }: &Found| {
-        let place = if *is_local { "on this machine" } else { "on another machine" };
-        let file = output::path(&file.to_string_lossy(), &cwd.to_string_lossy());
-        format!("{} ({place}; {} in {file})", safe(&connection.name), safe(variable))
+pub(super) fn announce(report: &ConnectionReport) {
+    println!("{} {} is watched {}.", paint(GOOD, "Connected."), safe(&report.name), report.watched);
+    report.gaps.iter().for_each(|gap| println!("  {} {}", paint(CAUTION, "not covered"), safe(gap)));
+}
+
+pub(super) fn complain(cause: &Error) {
+    eprintln!("{} {}", paint(CAUTION, "Not connected:"), safe(&cause.to_string()));
+}
+
+fn read_secret() -> anyhow::Result<String> {
+    let text = match prompt::interactive() {
+        true => prompt::secret("Connection string or access token:")?,
+        false => std::io::read_to_string(std::io::stdin().take(LONGEST_SECRET))?,
     };
-    if found.is_empty() {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    anyhow::ensure!(
+        !text.is_empty(),
+        Error::Usage("standard input held no connection string or token".into())
+    );
+    Ok(text.to_owned())
+}
+
+fn connect_found(
+    engine: &Engine,
+    args: &Args,
+    context: &Context,
+) -> anyhow::Result<Vec<Result<ConnectionReport, Error>>> {
+    let cwd = context.cwd()?;
+    let Findings { mut found, problems } = match &args.kind {
+        Some(kind) => SERVICES.get(kind)?.find(engine, &cwd)?,
+        // Its problems are part of the overview.
+        None => Findings { problems: Vec::new(), ..SERVICES.find(engine, &cwd) },
+    };
+    problems.iter().for_each(|problem| output::warn(problem));
+    if let Some(name) = args.found.iter().find(|name| found.iter().all(|one| one.name != **name)) {
+        anyhow::bail!("{name} is not among what the project names; `backstep connect --list` shows that");
+    }
+    if let Some(kind) = args.kind.as_ref().filter(|_| found.is_empty()) {
         anyhow::bail!(
-            "no such database is named in the project's .env files; run `backstep connect postgres URL`"
+            "the project's files name nothing of {kind}; `backstep connect --help` says how to name it yourself"
         );
     }
-    if args.found.is_none() && !(args.yes && found.len() == 1) {
-        if !prompt::interactive() {
-            found.iter().for_each(|one| eprintln!("Found {}", describe(one)));
-            return Err(
-                Error::Usage("there is no terminal to ask at; choose one with --found NAME".into()).into()
-            );
-        }
-        let answers =
-            found.iter().map(|one| prompt::confirm(&format!("Connect {}?", describe(one)), one.is_local));
-        let mut answers = answers.collect::<Result<Vec<_>, _>>()?.into_iter();
-        found.retain(|_| answers.next() == Some(true));
+    // Naming the service connects afresh, as after a change of password.
+    found.retain(|one| match &args.found[..] {
+        [] => args.kind.is_some() || !one.is_connected,
+        names => names.contains(&one.name),
+    });
+    let is_agreed = !args.found.is_empty() || args.yes && found.len() == 1;
+    if !is_agreed && !found.is_empty() && !prompt::interactive() {
+        found.iter().for_each(|one| eprintln!("Found {}: --found {}", one.describe(), safe(&one.name)));
+        return Err(Error::Usage("there is no terminal to ask at; choose with --found NAME".into()).into());
     }
-    Ok(found.into_iter().map(|one| one.connection).collect())
+    let mut outcomes = Vec::new();
+    for one in &found {
+        if is_agreed || prompt::confirm(&format!("Connect {}?", one.describe()), one.is_local)? {
+            outcomes.extend(connect_one(engine, one, context)?);
+        }
+    }
+    Ok(outcomes)
+}
+
+/// `None` if it needs a secret, and the person gave none.
+pub(super) fn connect_one(
+    engine: &Engine,
+    one: &Candidate,
+    context: &Context,
+) -> anyhow::Result<Option<Result<ConnectionReport, Error>>> {
+    let ask = |needs| prompt::secret(&format!("Paste {needs}, or press Enter to skip:"));
+    let secret = one.needs.filter(|_| prompt::interactive()).map(ask).transpose()?;
+    let wish = Wish { secret: secret.as_deref(), ..one.wish() };
+    let (service, cwd) = (SERVICES.get(one.kind)?, context.cwd()?);
+    Ok((wish.secret != Some("")).then(|| service.connect(engine, wish, &cwd)))
 }
 
 pub fn disconnect(args: DisconnectArgs, context: &Context) -> anyhow::Result<Exit> {
-    let name = context.engine()?.disconnect(args.name.as_deref(), &context.cwd()?)?;
+    let service = SERVICES.get(&args.kind)?;
+    let name = service.disconnect(&context.engine()?, args.name.as_deref(), &context.cwd()?)?;
     if context.json {
         output::json(&serde_json::json!({ "disconnected": name }))?;
     } else {
-        println!("{} is no longer watched, and its login is forgotten. Its history stays.", safe(&name));
+        println!("{} is disconnected, and any login for it is forgotten. Its history stays.", safe(&name));
     }
     Ok(Exit::Done)
 }

@@ -1,9 +1,9 @@
 //! `backstep doctor`: prove that hooks fire and that an undo works.
 
 use anstream::println;
-use backstep_agents::{Check, Verdict};
-
-use backstep_engine::databases::Connection;
+use backstep_agents::{Check, SERVICES, Verdict};
+use backstep_engine::report::{ConnectionReport, Health};
+use backstep_engine::services::Probe;
 
 use super::setup::{project_root, shown};
 use crate::{Context, Exit, output};
@@ -14,7 +14,7 @@ pub struct Args {}
 pub fn run(_: Args, context: &Context) -> anyhow::Result<Exit> {
     let mut checks = vec![store(context)];
     checks.extend(backstep_agents::examine(&context.env, &project_root(context)?));
-    checks.extend(databases(context));
+    checks.extend(connections(context));
     let ok = checks.iter().all(|check| check.verdict != Verdict::Failed);
     if context.json {
         output::json(&serde_json::json!({ "ok": ok, "checks": checks }))?;
@@ -53,18 +53,21 @@ fn store(context: &Context) -> Check {
 }
 
 /// A development database is often stopped, so one that cannot be reached is only a warning.
-fn databases(context: &Context) -> Vec<Check> {
-    const NAME: &str = "database";
+fn connections(context: &Context) -> Vec<Check> {
     let (Ok(engine), Ok(cwd)) = (context.engine_quietly(), context.cwd()) else { return Vec::new() };
-    let check = |connection: &Connection| match engine.try_connection(connection) {
-        Ok(gaps) if gaps.is_empty() => Check::passed(NAME, &connection.name),
-        Ok(gaps) => Check::warning(NAME, gaps.join("; "), "connect as a role that can read every row"),
-        Err(error) => {
-            Check::warning(NAME, error.to_string(), "start it, or run `backstep connect postgres` again")
+    let check = |ConnectionReport { kind, name, gaps, health, .. }| {
+        let kind = if kind == "postgres" { "database" } else { kind };
+        match health {
+            Some(Health::Failing { cause, next }) => Check::warning(kind, format!("{name}: {cause}"), next),
+            _ if gaps.is_empty() => Check::passed(kind, name),
+            _ => Check::warning(kind, gaps.join("; "), "connect as a role that can read every row"),
         }
     };
-    match engine.connections_here(&cwd) {
-        Ok(connections) => connections.iter().map(check).collect(),
-        Err(error) => vec![Check::failed(NAME, error.to_string(), "run `backstep connect postgres` again")],
-    }
+    let (connected, problems) = SERVICES.connections(&engine, &cwd, Probe::Thorough);
+    let unlisted =
+        problems.into_iter().map(|cause| Check::failed("connections", cause, "run `backstep connect` again"));
+    let waiting = SERVICES.offers(&engine, &cwd).unwrap_or_default().into_iter().map(|one| {
+        Check::warning(one.kind, format!("{} is not connected", one.describe()), "run `backstep connect`")
+    });
+    connected.into_iter().map(check).chain(unlisted).chain(waiting).collect()
 }

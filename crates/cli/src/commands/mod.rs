@@ -47,9 +47,9 @@ pub enum Command {
     Restore(restore::Args),
     /// Run a command so that it can be undone
     Exec(exec::Args),
-    /// Protect the project's database
+    /// Protect the services that the project uses
     Connect(connect::Args),
-    /// Stop watching a database, and forget its login
+    /// Stop watching a service, and forget its login
     Disconnect(connect::DisconnectArgs),
     /// Stand in front of an MCP server, so that its calls can be undone
     Wrap(wrap::Args),

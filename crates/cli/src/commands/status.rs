@@ -1,14 +1,21 @@
 //! `backstep status`.
 
 use anstream::println;
-use backstep_engine::report::count;
+use backstep_agents::SERVICES;
+use backstep_engine::report::{Health, count};
+use backstep_engine::services::Probe;
 use bytesize::ByteSize;
 
 use crate::output::{self, CAUTION, DIM, GOOD, paint, safe};
 use crate::{Context, Exit};
 
 pub fn run(context: &Context) -> anyhow::Result<Exit> {
-    let status = context.engine()?.status(&context.cwd()?)?;
+    let (engine, cwd) = (context.engine()?, context.cwd()?);
+    let mut status = engine.status(&cwd)?;
+    let (connections, mut problems) = SERVICES.connections(&engine, &cwd, Probe::Quick);
+    problems.retain(|problem| !status.problems.contains(problem));
+    status.problems.extend(problems);
+    status.connections = connections;
     if context.json {
         output::json(&status)?;
         return Ok(Exit::Done);
@@ -47,7 +54,11 @@ pub fn run(context: &Context) -> anyhow::Result<Exit> {
         ),
     );
     for connection in &status.connections {
-        row(connection.kind, format!("{}, watched {}", safe(&connection.name), connection.watched));
+        let health = match &connection.health {
+            Some(Health::Failing { cause, .. }) => paint(CAUTION, format!("failing: {}", safe(cause))),
+            _ => format!("{}, watched {}", paint(GOOD, "ok"), connection.watched),
+        };
+        row(connection.kind, format!("{}: {health}", safe(&connection.name)));
     }
     status.problems.iter().for_each(|problem| row("settings", paint(CAUTION, safe(problem))));
     status.waiting.iter().for_each(|waiting| row("waiting", paint(CAUTION, safe(waiting))));

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use backstep_postgres::Watcher;
 
-use super::{Connection, Found};
+use super::Connection;
 use crate::keeper::Request;
-use crate::report::{ConnectionReport, text};
+use crate::report::{ConnectionReport, Health, text};
+use crate::services::Probe;
 use crate::{Engine, Error, Result};
 
 impl Engine {
@@ -19,11 +20,33 @@ impl Engine {
     pub fn connect(&self, connection: &Connection) -> Result<ConnectionReport> {
         let gaps = self.try_connection(connection)?;
         self.remember(connection)?;
-        Ok(ConnectionReport { gaps, ..self.report_connection(connection) })
+        Ok(ConnectionReport { gaps, health: Some(Health::Ok), ..self.report_connection(connection) })
+    }
+
+    /// Logs in, to see whether it still can.
+    pub(crate) fn examine(&self, connection: &Connection, probe: Probe) -> ConnectionReport {
+        let tried = match probe {
+            Probe::Quick => connection.address(&self.env.home).and_then(|address| {
+                backstep_postgres::ping(&address)?;
+                Ok(Vec::new())
+            }),
+            Probe::Thorough => self.try_connection(connection),
+        };
+        let report = self.report_connection(connection);
+        match tried {
+            Ok(gaps) => ConnectionReport { gaps, health: Some(Health::Ok), ..report },
+            Err(cause) => {
+                let next = format!("mend that, or run `backstep connect {}` again", report.kind);
+                ConnectionReport {
+                    health: Some(Health::Failing { cause: cause.to_string(), next }),
+                    ..report
+                }
+            }
+        }
     }
 
     /// Gives what cannot be watched there.
-    pub fn try_connection(&self, connection: &Connection) -> Result<Vec<String>> {
+    fn try_connection(&self, connection: &Connection) -> Result<Vec<String>> {
         let watcher = Watcher::new(connection.address(&self.env.home)?, self.env.store.join("scratch"));
         Ok(watcher.check()?.into_iter().map(|gap| gap.reason).collect())
     }
@@ -63,14 +86,10 @@ impl Engine {
         Ok(first.name.clone())
     }
 
-    /// The database to ask a person about, unless the project has one connected or they said not to ask.
-    pub fn database_to_offer(&self, cwd: &Path) -> Result<Option<Found>> {
+    pub(crate) fn may_offer(&self, cwd: &Path) -> Result<bool> {
         let project = self.here(cwd)?.project;
-        let is_declined = self.connections()?.declined.iter().any(|declined| **declined == *project);
-        if is_declined || self.settings.paused || !self.connections_of(&project)?.is_empty() {
-            return Ok(None);
-        }
-        Ok(self.find_databases(cwd)?.0.into_iter().min_by_key(|found| !found.is_local))
+        Ok(!self.settings.paused
+            && !self.connections()?.declined.iter().any(|declined| **declined == *project))
     }
 
     pub fn never_offer(&self, cwd: &Path) -> Result<()> {
@@ -103,6 +122,7 @@ impl Engine {
                 Some(_) => "for commands that look like database work",
             },
             gaps: Vec::new(),
+            health: None,
         }
     }
 }

@@ -22,6 +22,12 @@ pub struct Found {
     pub is_local: bool,
 }
 
+impl Found {
+    pub(crate) fn source(&self, project: &Path) -> String {
+        format!("{} in {}", self.variable, self.file.strip_prefix(project).unwrap_or(&self.file).display())
+    }
+}
+
 impl Engine {
     /// Nearest first, each database once; and what could not be read.
     pub fn find_databases(&self, cwd: &Path) -> crate::Result<(Vec<Found>, Vec<String>)> {

@@ -35,8 +35,17 @@ pub struct ConnectionReport {
     pub project: Option<String>,
     /// When it is watched, in words.
     pub watched: &'static str,
-    /// What cannot be watched there. Known only on connecting.
+    /// What cannot be watched there. Known only on connecting, and to `doctor`.
     pub gaps: Vec<String>,
+    /// `None` where it was not tried.
+    pub health: Option<Health>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    Failing { cause: String, next: String },
 }
 
 #[derive(Clone, Debug, Serialize)]

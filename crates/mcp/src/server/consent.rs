@@ -6,11 +6,9 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::tool::{Consent, Question};
-
-const FIELD: &str = "undo";
 
 pub fn so_far(request: &CallToolRequestParams, context: &RequestContext<RoleServer>) -> Consent {
     let offer = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
@@ -18,7 +16,7 @@ pub fn so_far(request: &CallToolRequestParams, context: &RequestContext<RoleServ
     if !offer.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
         return Consent::CannotAsk;
     }
-    let answer = request.input_responses.as_ref().and_then(|answers| answers.get(FIELD));
+    let answer = request.input_responses.as_ref().and_then(|answers| answers.values().next());
     match answer.zip(request.request_state.clone()) {
         Some((answer, token)) => {
             serde_json::from_value(answer.clone()).map_or(Consent::Refused, |answer| verdict(&answer, token))
@@ -35,7 +33,8 @@ pub fn asks_by_retry(context: &RequestContext<RoleServer>) -> bool {
 }
 
 pub fn input_required(question: Question) -> Result<InputRequiredResult, ErrorData> {
-    let requests = [(FIELD.to_owned(), InputRequest::Elicitation(form(&question)?))];
+    let key = question.boxes.first().map(|(field, _)| field.clone()).unwrap_or_default();
+    let requests = [(key, InputRequest::Elicitation(form(&question)?))];
     Ok(InputRequiredResult::new(Some(requests.into()), Some(question.token)))
 }
 
@@ -47,19 +46,22 @@ pub async fn ask(question: Question, context: &RequestContext<RoleServer>) -> Re
     })
 }
 
-/// It has a box to tick, since some clients accept an empty form without showing it.
+/// It has boxes to tick, since some clients accept an empty form without showing it.
 fn form(question: &Question) -> Result<ElicitRequest, ErrorData> {
-    let tick = json!({ "type": "boolean", "title": "Undo this", "default": false });
-    let schema = json!({ "type": "object", "properties": { FIELD: tick }, "required": [FIELD] });
+    let tick = |title| json!({ "type": "boolean", "title": title, "default": false });
+    let boxes: Map<_, _> = question.boxes.iter().map(|(field, title)| (field.clone(), tick(title))).collect();
+    let schema = json!({ "type": "object", "required": Vec::from_iter(boxes.keys()), "properties": boxes });
     serde_json::from_value(json!({ "mode": "form", "message": question.message, "requestedSchema": schema }))
         .map(ElicitRequest::new)
         .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
 }
 
 fn verdict(answer: &ElicitResult, token: String) -> Consent {
-    let is_ticked = answer.content.as_ref().is_some_and(|content| content[FIELD] == true);
-    if answer.action == ElicitationAction::Accept && is_ticked {
-        Consent::Given { token }
+    let answers = answer.content.iter().filter_map(Value::as_object).flatten();
+    let ticked: Vec<_> =
+        answers.filter(|(_, value)| **value == true).map(|(field, _)| field.clone()).collect();
+    if answer.action == ElicitationAction::Accept && !ticked.is_empty() {
+        Consent::Given { token, ticked }
     } else {
         Consent::Refused
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Context;
+use backstep_engine::services::Services;
 use backstep_engine::tools::Client;
 use backstep_engine::{Engine, Environment};
 use parking_lot::{Mutex, MutexGuard};
@@ -16,7 +17,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::tool::{Call, Consent, Listed, Reply, listed};
-use super::{changing, consent, history, page, reading, undo};
+use super::{changing, connect, consent, history, page, reading, undo};
 
 const TOOLS: &[Listed] = &[
     listed::<history::Status>(),
@@ -25,6 +26,7 @@ const TOOLS: &[Listed] = &[
     listed::<reading::ReadOldVersion>(),
     listed::<history::Snapshot>(),
     listed::<undo::Undo>(),
+    listed::<connect::Connect>(),
     listed::<reading::ReadFile>(),
     listed::<reading::ListFolder>(),
     listed::<changing::WriteFile>(),
@@ -44,14 +46,15 @@ const INSTRUCTIONS: &str = "Backstep records changes to this project so that the
 pub struct Server {
     env: Arc<Environment>,
     folder: PathBuf,
+    services: Services,
     since: SystemTime,
     /// Calls run one at a time, so that none moves a link between another's check of a path and its use.
     turn: Arc<Mutex<()>>,
 }
 
 impl Server {
-    pub fn new(env: Environment, folder: PathBuf) -> Self {
-        Self { env: env.into(), folder, since: SystemTime::now(), turn: Arc::default() }
+    pub fn new(env: Environment, folder: PathBuf, services: Services) -> Self {
+        Self { env: env.into(), folder, services, since: SystemTime::now(), turn: Arc::default() }
     }
 
     pub fn wait_for_turn(&self) -> MutexGuard<'_, ()> {
@@ -78,7 +81,7 @@ impl Server {
                 .with_context(|| format!("cannot open the store in {}", server.env.store.display()))?;
             let origin = engine.caller(key.as_deref(), &client)?;
             let key = key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-            (tool.run)(arguments, &Call { engine, client, origin, key, consent })
+            (tool.run)(arguments, &Call { engine, services: server.services, client, origin, key, consent })
         };
         tokio::task::spawn_blocking(work)
             .await

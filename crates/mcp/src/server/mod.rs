@@ -1,6 +1,7 @@
 //! `backstep mcp`: Backstep's own server, on standard input and output.
 
 mod changing;
+mod connect;
 mod consent;
 mod handler;
 mod history;
@@ -13,13 +14,14 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use backstep_engine::Environment;
+use backstep_engine::services::Services;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 /// Serves the project that holds `folder` until the client hangs up.
-pub fn serve(env: Environment, folder: PathBuf) -> anyhow::Result<()> {
+pub fn serve(env: Environment, folder: PathBuf, services: Services) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    let server = handler::Server::new(env, folder);
+    let server = handler::Server::new(env, folder, services);
     let served = runtime.block_on(async {
         match server.clone().serve(rmcp::transport::stdio()).await {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::anyhow;
+use backstep_engine::services::Services;
 use backstep_engine::tools::{Client, Confinement};
 use backstep_engine::{Engine, Origin};
 use rmcp::handler::server::common::{schema_for_empty_input, schema_for_input};
@@ -18,6 +19,8 @@ pub enum Effect {
     Destroys,
     /// It may also call other servers.
     Undoes,
+    /// It logs in to other machines, and leaves the project as it is.
+    Connects,
 }
 
 /// A tool is the type of its arguments.
@@ -38,6 +41,8 @@ pub enum Reply {
 
 pub struct Question {
     pub message: String,
+    /// What can be ticked: each box's field and title.
+    pub boxes: Vec<(String, String)>,
     /// Names what is asked about, so that a yes counts for nothing else.
     pub token: String,
 }
@@ -47,12 +52,17 @@ pub struct Question {
 pub enum Consent {
     CannotAsk,
     NotAsked,
-    Given { token: String },
+    /// With the fields of the boxes that were ticked, of which there is at least one.
+    Given {
+        token: String,
+        ticked: Vec<String>,
+    },
     Refused,
 }
 
 pub struct Call {
     pub engine: Engine,
+    pub services: Services,
     pub client: Client,
     pub origin: Origin,
     /// The client's id for the call, or one made up for it.
@@ -89,7 +99,7 @@ fn describe<T: Tool>() -> rmcp::model::Tool {
     let hints = ToolAnnotations::with_title(T::TITLE)
         .read_only(T::EFFECT == Effect::Reads)
         .destructive(matches!(T::EFFECT, Effect::Destroys | Effect::Undoes))
-        .open_world(T::EFFECT == Effect::Undoes);
+        .open_world(matches!(T::EFFECT, Effect::Undoes | Effect::Connects));
     rmcp::model::Tool::new(T::NAME, T::DESCRIPTION, schema).with_title(T::TITLE).with_annotations(hints)
 }
 

@@ -55,7 +55,7 @@ impl Tool for Undo {
             }
             (PlanOutcome::Nothing, Some(_), _) => return Ok(Reply::Text(text)),
             (_, None, _) => {}
-            (.., Consent::Given { token }) => ensure!(
+            (.., Consent::Given { token, .. }) => ensure!(
                 *token == plan.token,
                 "Nothing was changed: the history moved on while the user was asked. Ask for the undo again."
             ),
@@ -69,7 +69,8 @@ impl Tool for Undo {
                     "This undo needs your yes, since {reason}.\n{}\n{text}",
                     summary(&plan, &project)
                 );
-                return Ok(Reply::Ask(Question { message, token: plan.token }));
+                let boxes = vec![("undo".into(), "Undo this".into())];
+                return Ok(Reply::Ask(Question { message, boxes, token: plan.token }));
             }
         }
         let report = engine.apply(&request, Some(&plan.token), &Silent)?;

@@ -219,6 +219,12 @@ impl Drop for Connection {
     }
 }
 
+/// Logs in and leaves, waiting less long than a call would.
+pub fn ping(address: &Address) -> Result<()> {
+    Connection::open(&Address { timeout: address.timeout.min(Duration::from_secs(4)), ..address.clone() })
+        .map(drop)
+}
+
 /// Keeps `sql` from leaving locks behind. Even one on a system catalog would hold up `VACUUM FULL`.
 pub fn glance(sql: &str) -> String {
     format!("SAVEPOINT peek; {sql}; ROLLBACK TO peek; RELEASE peek")
