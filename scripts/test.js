@@ -3,18 +3,23 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { build, CARGO_FLAGS } from './support/build.js'
 import { installNodeModules, installPrograms } from './support/dependencies.js'
+import { installFirebase } from './support/firebase.js'
 import { installServers } from './support/postgres.js'
 import { attempt, fail, repository } from './support/run.js'
 
 const chosen = process.argv.slice(2)
 
 installNodeModules()
+// It mostly waits for the network, so it goes on beside the build.
+const firebase = installFirebase()
 const missing = installPrograms()
 const servers = installServers(2)
 if (servers.length < 2)
   missing.push(servers.length === 0 ? 'postgresql' : 'a second major version of postgresql')
 process.env.BACKSTEP_TEST_POSTGRES = servers.map(({ bin }) => bin).join(path.delimiter)
 const env = { ...process.env, BACKSTEP_BIN: build({ withTests: true }) }
+
+if (!(await firebase)) missing.push('firebase-tools')
 
 const failed = []
 if (chosen.length === 0 && !attempt('cargo', ['test', ...CARGO_FLAGS, '--no-fail-fast', '--quiet'])) {

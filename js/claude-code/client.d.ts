@@ -79,6 +79,7 @@ export interface ToolCall {
 
 export interface ToolOutcome {
   result?: unknown
+  text?: string
   isError?: true
   isReadOnly?: boolean
   deny?: string

@@ -93,7 +93,12 @@ async function personAllows($, question) {
  */
 async function recordEnd($, fields, outcome, isInterrupted, signal) {
   if (outcome.isError || outcome.deny !== undefined) {
-    await send($, 'PostToolUseFailure', { ...fields, is_interrupt: isInterrupted }, signal)
+    await send(
+      $,
+      'PostToolUseFailure',
+      { ...fields, error: outcome.text, is_interrupt: isInterrupted },
+      signal,
+    )
     return
   }
   const answer = await send(

@@ -13,8 +13,9 @@ pub struct RemoteChange {
     pub watched: bool,
     /// The call, redacted.
     pub text: String,
-    /// Hashes of the names of what it changed. Two changes that share one build on each other.
-    pub subjects: Vec<Hash>,
+    /// The names of what it changed, each as the hashes of its parts. Two changes build on each other where
+    /// one name is the start of another.
+    pub subjects: Vec<Vec<Hash>>,
     /// The call, its rule and its reads, as JSON in the content store.
     pub record: Hash,
 }

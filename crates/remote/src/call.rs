@@ -36,13 +36,37 @@ pub enum Reply {
     Failed(Failure),
 }
 
+impl Reply {
+    pub(crate) fn result(&self) -> Option<&Value> {
+        match self {
+            Self::Result(result) => Some(result),
+            Self::Failed(_) => None,
+        }
+    }
+}
+
+/// For a field whose null is a value, which serde would read as no value.
+pub(crate) fn given<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(from).map(Some)
+}
+
 /// What rules call `result`: the structured content, else the text read as JSON, else the text.
 pub(crate) fn value_of(result: &Value) -> Value {
     if let Some(structured) = result.get("structuredContent").filter(|content| !content.is_null()) {
         return structured.clone();
     }
     let parsed = texts(result).find_map(|text| serde_json::from_str(text).ok());
-    parsed.unwrap_or_else(|| texts(result).collect::<Vec<_>>().join("\n").into())
+    parsed.unwrap_or_else(|| text_of(result).into())
+}
+
+pub(crate) fn text_of(result: &Value) -> String {
+    texts(result).collect::<Vec<_>>().join("\n")
+}
+
+/// All that a server said of an error. `None` unless it answered with one.
+pub(crate) fn error_text(failure: &Failure, result: Option<&Value>) -> Option<Value> {
+    let Failure::Refused(complaint) = failure else { return None };
+    Some(result.map_or_else(|| complaint.clone(), text_of).into())
 }
 
 /// The start of an error result's text.

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::call::given;
+use crate::rules::Read;
 use crate::template::{self, Scope};
 use crate::{Call, Failure, Reply, Rule, Server};
 
@@ -12,7 +14,11 @@ pub struct Started {
     pub(crate) call: Call,
     /// Its own rule, then those that its opposite calls may need.
     pub(crate) rules: Vec<Rule>,
+    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub(crate) before: Option<Value>,
+    /// The project that the server's calls went to, by its rule's `project` read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) project: Option<Value>,
     /// The project that the server belongs to, where another may have a different one of the same name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) scope: Option<String>,
@@ -39,6 +45,7 @@ pub struct Made {
     pub(crate) started: Started,
     pub(crate) result: Option<Value>,
     /// The `before` read, made again. `None` if that failed, as it does for something deleted.
+    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
     pub(crate) after: Option<Value>,
     pub(crate) checked: Option<Value>,
 }
@@ -50,6 +57,8 @@ pub struct Captured {
     /// The call reported an error, and no read shows whether it changed anything.
     pub is_doubtful: bool,
     pub gaps: Vec<String>,
+    /// It reported success, and left its rule's state as it was.
+    pub(crate) was_idle: bool,
 }
 
 impl Started {
@@ -57,12 +66,21 @@ impl Started {
     pub fn new(call: Call, rules: Vec<Rule>, server: &dyn Server) -> Result<Self, String> {
         let rule =
             rules.first().filter(|rule| !rule.inverse.is_empty()).ok_or("no rule names its opposite")?;
-        let read = |read: &crate::rules::Read| {
+        let read = |what: &str, read: &Read| {
             let value = rule.read(read, &Scope::default().with("args", &call.args), server);
-            value.map_err(|cause| format!("the old state could not be read with {}: {cause}", read.tool()))
+            value.map_err(|cause| format!("{what} could not be read with {}: {cause}", read.tool()))
         };
-        let before = rule.before.as_ref().map(read).transpose()?;
-        Ok(Self { call, rules, before, scope: None })
+        let project = rule.project.as_ref().map(|project| read("its project", project)).transpose()?;
+        let before = match &rule.state {
+            Some(state) if state.new => Some(Value::Null),
+            _ => rule.before.as_ref().map(|before| read("the old state", before)).transpose()?,
+        };
+        Ok(Self { call, rules, before, project, scope: None })
+    }
+
+    /// The project that the server was pointed at, where the call does not name one.
+    pub fn project(&self) -> Option<String> {
+        self.project.as_ref().map(template::plain)
     }
 
     pub fn within(self, scope: Option<&str>) -> Self {
@@ -88,24 +106,31 @@ impl Started {
     pub fn finish(self, reply: &Reply, server: &dyn Server) -> Captured {
         let (result, failure) = match self.result(reply) {
             Err(Failure::NotSent(_)) => return Captured::default(),
+            Err(failure) if self.rule().was_rejected(&failure, reply) => return Captured::default(),
             Ok(result) => (Some(result), None),
             Err(failure) => (None, Some(failure)),
         };
         let mut made = Made { started: self, result, after: None, checked: None };
-        made.after = made.read_again(server).ok().flatten();
+        made.after = made.shown_by_result().or_else(|| made.read_again(server).ok().flatten());
         let (rule, before) = (made.started.rule(), made.started.before.as_ref());
         // An error is no proof that nothing changed. Two equal reads are, unless the call may still be running.
         let is_over = !matches!(failure, Some(Failure::Unknown(_)));
-        let is_unchanged = before.is_some() && before == made.after.as_ref() && is_over;
+        let is_unchanged = made.is_unchanged() && is_over;
         let unsure = failure.map(|failure| match failure {
             Failure::Unknown(_) => "its outcome was never seen, so what it changed is not known",
             _ => "the server reported an error, so what it changed is not known",
         });
         let scope = made.scope(before);
-        let mut gaps: Vec<_> =
-            rule.gaps.iter().filter(|gap| gap.when.holds(&scope)).map(|gap| gap.reason.clone()).collect();
+        let shortfalls = Vec::from_iter(rule.gaps.iter().filter(|gap| gap.when.holds(&scope)));
+        let mut gaps: Vec<_> = shortfalls.iter().map(|gap| gap.reason.clone()).collect();
         if is_unchanged && unsure.is_some() {
             return Captured::default();
+        }
+        if shortfalls.iter().any(|gap| gap.total) {
+            return Captured { gaps, ..Captured::default() };
+        }
+        if is_unchanged && rule.state.is_some() {
+            return Captured { gaps, was_idle: true, ..Captured::default() };
         }
         // What a rule does not bring back, its read may not show either.
         if is_unchanged && rule.inverse.iter().all(|step| step.restores()) {
@@ -121,9 +146,12 @@ impl Started {
                 return Captured { gaps: vec![gap], ..Captured::default() };
             }
         };
-        if gaps.is_empty() {
+        if gaps.is_empty() && rule.state.is_none() {
             let left = made.fields_left_out();
             gaps.extend(left.map(|field| format!("its rule ({}) does not put `{field}` back", rule.source)));
+        }
+        if calls.is_empty() && rule.state.is_some() && unsure.is_none() {
+            gaps.push(format!("no step of its rule ({}) puts the old state back", rule.source));
         }
         let is_doubtful = unsure.is_some() && (made.after.is_none() || !is_over);
         gaps.extend(unsure.filter(|_| is_doubtful).map(Into::into));
@@ -132,7 +160,8 @@ impl Started {
             .as_ref()
             .filter(|_| !calls.is_empty())
             .and_then(|check| rule.read(check, &scope, server).ok());
-        Captured { record: (!calls.is_empty()).then_some(Record::ByRule(made.into())), is_doubtful, gaps }
+        let record = (!calls.is_empty()).then_some(Record::ByRule(made.into()));
+        Captured { record, is_doubtful, gaps, was_idle: false }
     }
 }
 
@@ -141,7 +170,21 @@ impl Made {
         Scope::default()
             .with("args", &self.started.call.args)
             .with("result", self.result.as_ref())
+            .with("project", self.started.project.as_ref())
             .with("before", before)
+    }
+
+    /// What a read would have given at the moment of the call. A later read may take in someone else's change.
+    fn shown_by_result(&self) -> Option<Value> {
+        let after = &self.result.as_ref().and(self.started.rule().state.as_ref())?.after;
+        template::render(after, &self.scope(None)).ok()?.filter(|after| !after.is_null())
+    }
+
+    fn is_unchanged(&self) -> bool {
+        let (Some(before), Some(after)) = (&self.started.before, &self.after) else { return false };
+        let Some(state) = &self.started.rule().state else { return before == after };
+        let [before, after] = [before, after].map(|read| state.in_read(read, &self.scope(None)));
+        before.is_ok() && before == after
     }
 
     pub(crate) fn read_again(&self, server: &dyn Server) -> Result<Option<Value>, Failure> {
@@ -172,6 +215,9 @@ impl Made {
 
     /// The opposite calls, if nobody has changed anything since.
     pub(crate) fn opposite(&self) -> Result<Vec<Call>, String> {
+        if let Some(state) = &self.started.rule().state {
+            return state.reversal(self, self.after.as_ref()).map(|reversal| reversal.calls);
+        }
         let mut calls = Vec::new();
         for step in &self.started.rule().inverse {
             let arguments = step.arguments(&self.scope(self.started.before.as_ref()))?;
@@ -191,6 +237,12 @@ impl Record {
             Self::ByRule(made) => made.started.scope.as_deref(),
             Self::ByRepeating { scope, .. } => scope.as_deref(),
         }
+    }
+
+    /// See [`Started::project`].
+    pub fn project(&self) -> Option<String> {
+        let Self::ByRule(made) = self else { return None };
+        made.started.project()
     }
 
     /// The calls that this takes back.
@@ -217,8 +269,8 @@ impl Record {
         }
     }
 
-    /// Names for the things that it changed, where its rule gives them.
-    pub fn subjects(&self) -> Vec<String> {
+    /// Names for the things that it changed, where its rule gives them. One that is a path comes in its parts.
+    pub fn subjects(&self) -> Vec<Vec<String>> {
         let Self::ByRule(made) = self else { return Vec::new() };
         let scope = made.scope(made.started.before.as_ref());
         let subjects = made
@@ -231,9 +283,14 @@ impl Record {
         while let Some(value) = values.pop() {
             match value {
                 Value::Array(items) => values.extend(items),
-                other => names.push(template::plain(&other)),
+                other => names.push(parts(&template::plain(&other))),
             }
         }
         names
     }
+}
+
+fn parts(subject: &str) -> Vec<String> {
+    let Some(path) = subject.strip_prefix('/') else { return vec![subject.to_owned()] };
+    ["/"].into_iter().chain(path.split('/').filter(|part| !part.is_empty())).map(Into::into).collect()
 }

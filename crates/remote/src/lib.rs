@@ -10,6 +10,7 @@ mod line;
 mod merge;
 mod reversal;
 mod rules;
+mod state;
 mod template;
 
 pub use self::call::{Call, Failure, Reply, Server};

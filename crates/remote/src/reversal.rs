@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::capture::Made;
 use crate::merge::{self, Clash};
+use crate::template::plain;
 use crate::{Call, Failure, Record, Reply, Rule, Server, Started};
 
 #[derive(Debug, Default)]
@@ -11,6 +12,19 @@ pub struct Reversal {
     /// With a conflict, these overwrite the later change.
     pub calls: Vec<Call>,
     pub conflict: Option<String>,
+    /// The conflict is not one that may be overwritten.
+    pub is_barred: bool,
+}
+
+impl Reversal {
+    /// For a record whose present is not looked at.
+    pub fn unchecked(record: &Record) -> Self {
+        Self { calls: record.opposite(), ..Self::default() }
+    }
+
+    fn barred(record: &Record, why: String) -> Self {
+        Self { conflict: Some(why), is_barred: true, ..Self::unchecked(record) }
+    }
 }
 
 /// How one opposite call went.
@@ -23,8 +37,22 @@ pub struct Sent {
 impl Record {
     /// Reads the present, and changes nothing. `is_begun`: some of the calls were made by an earlier try.
     pub fn reversal(&self, server: &dyn Server, is_begun: bool) -> Result<Reversal, Failure> {
-        let Self::ByRule(made) = self else { return Ok(Reversal { calls: self.opposite(), conflict: None }) };
+        let Self::ByRule(made) = self else { return Ok(Reversal::unchecked(self)) };
         let rule = made.started.rule();
+        if let Some(why) = made.is_elsewhere(server)? {
+            return Ok(Reversal::barred(self, why));
+        }
+        if let Some(state) = &rule.state {
+            return match answered(made.read_again(server))? {
+                Ok(now) => state.reversal(made, now.as_ref()).map_err(Failure::Refused),
+                Err(complaint) => Ok(Reversal::barred(
+                    self,
+                    format!(
+                        "cannot be read now, so it could not be saved before it is overwritten: {complaint}"
+                    ),
+                )),
+            };
+        }
         let mut reversal = Reversal::default();
         if let (Some(check), false) = (&rule.check, is_begun) {
             let now = answered(rule.read(check, &made.scope(made.started.before.as_ref()), server))?;
@@ -59,12 +87,31 @@ impl Record {
         let own = known().find(|rule| rule.matches(call));
         let chain = own.into_iter().flat_map(|own| [own].into_iter().chain(known())).cloned().collect();
         let started = Started::new(call.clone(), chain, server).map(|started| started.within(self.scope()));
+        let objection = match &started {
+            Err(why) if own.is_some_and(|own| own.state.is_some()) => Some(why.clone()),
+            Ok(started) if started.project().zip(self.project()).is_some_and(|(now, then)| now != then) => {
+                Some("the server has just been pointed at another project".into())
+            }
+            _ => None,
+        };
+        if let Some(why) = objection {
+            let failure = Failure::Refused(format!("{} was not called, since {why}", call.tool));
+            return Sent { failure: Some(failure), record: Ok(None) };
+        }
         let reply = server.call(call).map_or_else(Reply::Failed, Reply::Result);
         let failure = match (&reply, own.or(rules.first())) {
             (Reply::Failed(failure), _) => Some(failure.clone()),
             (Reply::Result(result), rule) => rule.and_then(|rule| rule.value_of(result).err()),
         };
-        let record = started.and_then(|started| match started.finish(&reply, server) {
+        let captured = started.map(|started| started.finish(&reply, server));
+        let failure = match failure {
+            Some(Failure::Refused(why)) => Some(Failure::Refused(format!("{} answered: {why}", call.tool))),
+            None if captured.as_ref().is_ok_and(|captured| captured.was_idle) => {
+                Some(Failure::Refused(format!("{} reported success, but nothing changed", call.tool)))
+            }
+            other => other,
+        };
+        let record = captured.and_then(|captured| match captured {
             captured if captured.is_doubtful => Ok(None),
             captured if captured.record.is_none() && !captured.gaps.is_empty() => {
                 Err(captured.gaps.join("; "))
@@ -86,6 +133,23 @@ impl Record {
             Self::ByRule(made) => &made.started.rules,
             Self::ByRepeating { rules, .. } => rules,
         }
+    }
+}
+
+impl Made {
+    /// Why the server may no longer be pointed at the project that this was made in.
+    fn is_elsewhere(&self, server: &dyn Server) -> Result<Option<String>, Failure> {
+        let rule = self.started.rule();
+        let (Some(read), Some(then)) = (&rule.project, self.started.project()) else { return Ok(None) };
+        Ok(match answered(rule.read(read, &self.scope(None), server))?.map(|now| plain(&now)) {
+            Ok(now) if now == then => None,
+            Ok(now) => Some(format!(
+                "is in the project {then}, and the server now works on {now}; switch it back to {then} first"
+            )),
+            Err(complaint) => Some(format!(
+                "is in the project {then}, and the server does not say which it works on now: {complaint}"
+            )),
+        })
     }
 }
 

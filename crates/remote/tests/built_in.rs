@@ -118,3 +118,30 @@ fn linear() {
         json!([["save_issue", { "id": "L-1", "state": "Todo", "assignee": null }]]),
     );
 }
+
+/// The default database's address cannot be pointed at loopback, so the real server is not used for it.
+#[test]
+fn a_default_realtime_database_belongs_to_the_active_project() {
+    struct Firebase(RefCell<(&'static str, &'static str)>);
+    impl Server for Firebase {
+        fn call(&self, call: &Call) -> Result<Value, Failure> {
+            let (project, data) = *self.0.borrow();
+            let environment = format!("# Environment\n\nActive Project ID: {project} (alias: default)\n");
+            let text = if call.tool == "firebase_get_environment" { &environment } else { data };
+            Ok(json!({ "content": [{ "type": "text", "text": text }] }))
+        }
+    }
+    let call = Call { tool: "realtimedatabase_set_data".into(), args: json!({ "path": "/a", "data": "2" }) };
+    let rules = Rules::load(&[]).find("any", &call, &|_| None);
+    let server = Firebase(("<NONE>", "1").into());
+    assert!(Started::new(call.clone(), rules.clone(), &server).unwrap_err().contains("its project"));
+
+    server.0.replace(("one", "1"));
+    let started = Started::new(call, rules, &server).unwrap();
+    server.0.replace(("one", "2"));
+    let record = started.finish(&Reply::Result(json!({})), &server).record.unwrap();
+    let reversal = record.reversal(&server, false).unwrap();
+    assert_eq!((&reversal.calls[0].args, reversal.conflict), (&json!({ "path": "/a", "data": "1" }), None));
+    server.0.replace(("two", "2"));
+    assert!(record.reversal(&server, false).unwrap().is_barred);
+}

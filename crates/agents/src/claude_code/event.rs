@@ -102,6 +102,8 @@ pub struct ToolEvent {
     pub(super) agent_id: Option<String>,
     pub(super) tool_input: Value,
     pub(super) tool_response: Value,
+    /// What a call that failed said.
+    pub(super) error: Value,
     pub(super) is_interrupt: Option<bool>,
     /// From the mod, which learns of a tool's `readOnlyHint` only with its result.
     pub(super) is_read_only: bool,

@@ -34,7 +34,7 @@ impl ToolEvent {
     pub fn reply(&self, failed: bool) -> Reply {
         Reply::Result(match &self.tool_response {
             _ if self.is_interrupt == Some(true) => return Reply::Failed(Failure::Unknown(String::new())),
-            _ if failed => json!({ "isError": true }),
+            _ if failed => json!({ "isError": true, "content": [{ "type": "text", "text": self.error }] }),
             Value::String(text) => json!({ "content": [{ "type": "text", "text": text }] }),
             blocks @ Value::Array(_) => json!({ "content": blocks }),
             result if result["content"].is_array() => result.clone(),

@@ -134,6 +134,7 @@ impl Engine {
         let unknown =
             |word: &String| Gap::new(format!("could not tell which paths `{}` writes", redact(word)));
         footprint.gaps.extend(reading.unresolved.iter().take(5).map(unknown));
+        footprint.gaps.extend(reading.irreversible.into_iter().map(Gap::new));
         Some(footprint)
     }
 

@@ -24,12 +24,13 @@ impl Engine {
             .to_string();
         let opposite =
             record.opposite().into_iter().map(|call| format!("its undo calls {}", call_text(&call)));
+        let project = record.project().map(|project| format!("in the project {project}"));
         Ok(FileDiff {
             path: text(&change.address),
             kind: Thing::Call,
             change: Happened::Changed,
             patch: Some(patch).filter(|patch| !patch.is_empty()),
-            notes: [change.text.clone()].into_iter().chain(opposite).collect(),
+            notes: [change.text.clone()].into_iter().chain(project).chain(opposite).collect(),
             masked: false,
         })
     }

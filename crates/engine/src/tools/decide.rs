@@ -15,6 +15,7 @@ use crate::{Engine, Result};
 
 const BY_SQL: &str = "a database write, by its SQL";
 pub(super) const BY_PATHS: &str = "a file action, by its paths";
+pub(super) const BY_FIREBASE: &str = "a Firebase tool";
 pub(super) const UNMATCHED: &str = "a write that nothing matched";
 
 /// Whether a call can pass without being looked at further. Quick, and reads nothing.
@@ -55,6 +56,8 @@ impl Engine {
                 Verdict::Undoable => match Started::new(call.clone(), found.clone(), connection) {
                     Err(why) => without_undo(&basis, &format!("cannot be undone: {why}")),
                     Ok(started) => {
+                        let place = started.project().map(|project| format!(", in the project {project}"));
+                        let basis = basis + &place.unwrap_or_default();
                         let awaited = Awaited::Rule {
                             server: server.clone(),
                             watched: !is_wrapped,
@@ -98,9 +101,13 @@ impl Engine {
         }
         Ok(Some(match guess {
             Guess::Read => return Ok(None),
-            Guess::Firebase => {
-                without_undo("a Firebase tool", "changes Firebase, which Backstep does not cover yet")
-            }
+            Guess::Firebase => match rules.lacking(call, &|tool| connection.lists(tool)) {
+                Some(needed) => without_undo(
+                    BY_FIREBASE,
+                    &format!("cannot be undone without the tool {needed}, which this server does not offer"),
+                ),
+                None => without_undo(BY_FIREBASE, "changes a part of Firebase that has no undo"),
+            },
             Guess::Sql(_) => {
                 let advice = "add `--pg URL` to its `backstep wrap`, or run `backstep connect postgres`";
                 ToolWork {

@@ -219,12 +219,13 @@ impl Engine {
     }
 
     pub(crate) fn remote_change(&self, server: &str, watched: bool, record: &Record) -> Result<RemoteChange> {
+        let hashes = |parts: &Vec<String>| parts.iter().map(|part| Hash::of(part.as_bytes())).collect();
         Ok(RemoteChange {
             address: address(server),
             server: server.to_owned(),
             watched,
             text: stored(&record.made().iter().map(call_text).collect::<Vec<_>>().join("; ")),
-            subjects: record.subjects().iter().map(|name| Hash::of(name.as_bytes())).collect(),
+            subjects: record.subjects().iter().map(hashes).collect(),
             record: self.keep(record)?,
         })
     }

@@ -8,7 +8,7 @@ use backstep_remote::{Line, Place};
 use backstep_store::Announcement;
 use serde_json::Value;
 
-use super::decide::{BY_PATHS, UNMATCHED};
+use super::decide::{BY_FIREBASE, BY_PATHS, UNMATCHED};
 use super::{Backend, Connection, Failure, Reply, Rules, Server, ToolCall, ToolUse, rule_files};
 use crate::{Engine, Origin, Outcome, Progress, Result, now};
 
@@ -103,7 +103,10 @@ impl Engine {
         }
         let action = self.amend(&begun, |action| {
             if was_read
-                && action.basis.as_deref().is_some_and(|basis| [UNMATCHED, BY_PATHS].contains(&basis))
+                && action
+                    .basis
+                    .as_deref()
+                    .is_some_and(|basis| [UNMATCHED, BY_PATHS, BY_FIREBASE].contains(&basis))
                 && action.tally.is_empty()
             {
                 (action.coverage, action.gaps, action.basis) =

@@ -63,7 +63,7 @@ impl Engine {
         };
         let earlier = self.store.journal.errand(effect)?;
         let line = self.line_for(change, &record, &plan.project);
-        let unchecked = || Reversal { calls: record.opposite(), conflict: None };
+        let unchecked = || Reversal::unchecked(&record);
         let (mut reversal, waits) = match &line {
             None => (unchecked(), true),
             // The present is not yet what this step will meet. It is checked when its turn comes.
@@ -78,12 +78,18 @@ impl Engine {
         if reversal.calls.is_empty() {
             return Ok(false);
         }
-        if earlier.is_some_and(|errand| errand.state == ErrandState::Sending) {
+        if !reversal.is_barred && earlier.is_some_and(|errand| errand.state == ErrandState::Sending) {
             reversal.conflict =
                 Some("may have been taken back already: the answer to the last try was lost".into());
         }
         let force = on_conflict == Some(OnConflict::Force);
-        if let Some(reason) = reversal.conflict {
+        if force && reversal.is_barred {
+            // Nothing will give way. The step fails when its turn comes, and so stays open to another try.
+            reversal.calls.clear();
+        } else if let Some(mut reason) = reversal.conflict {
+            if reversal.is_barred {
+                reason += " (--force does not get past this)";
+            }
             let part = Some(format!("what {} touched", crate::report::brief(&change.text)));
             plan.conflicts.extend(on_conflict.map(|_| Conflict {
                 path: change.address.clone(),
@@ -175,11 +181,11 @@ impl Engine {
     }
 }
 
+/// Two servers may reach one thing, as Firebase's and Google's do a Firestore document.
 fn are_related(a: &RemoteChange, b: &RemoteChange) -> bool {
-    backstep_remote::same_server(&a.server, &b.server)
-        && (a.subjects.is_empty()
-            || b.subjects.is_empty()
-            || a.subjects.iter().any(|subject| b.subjects.contains(subject)))
+    let is_unknown = a.subjects.is_empty() || b.subjects.is_empty();
+    is_unknown && backstep_remote::same_server(&a.server, &b.server)
+        || a.subjects.iter().any(|a| b.subjects.iter().any(|b| a.starts_with(b) || b.starts_with(a)))
 }
 
 pub(super) fn planned_call(change: &RemoteChange, call: &Call, waits: bool) -> PlannedCall {

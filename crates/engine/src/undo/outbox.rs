@@ -241,8 +241,9 @@ impl Engine {
             Err(Failure::Unknown(why)) => return Ok(Err(Failure::Refused(why))),
             Err(failure) => return Ok(Err(failure)),
         };
-        if let Some(conflict) = reversal.conflict.filter(|_| !errand.force) {
-            return Ok(Err(Failure::Refused(format!("what it touched {conflict}; --force overwrites that"))));
+        if let Some(conflict) = reversal.conflict.filter(|_| reversal.is_barred || !errand.force) {
+            let advice = if reversal.is_barred { "" } else { "; --force overwrites that" };
+            return Ok(Err(Failure::Refused(format!("what it touched {conflict}{advice}"))));
         }
         let mut earlier = errand.sent.clone();
         // A try that was killed left no record of how to take its calls back.
@@ -261,9 +262,6 @@ impl Engine {
                 (Err(_), failure) => done.lacks_rule |= failure.is_none(),
             }
             match sent.failure {
-                Some(Failure::Refused(why)) => {
-                    return Ok(Err(Failure::Refused(format!("{} answered: {why}", call.tool))));
-                }
                 Some(failure) => return Ok(Err(failure)),
                 None => errand.sent.push(identity),
             }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use backstep_model::remote::{Errand, ErrandState};
-use backstep_model::{Action, ActionKind, Effect, Id, What};
+use backstep_model::{Action, ActionKind, Effect, Hash, Id, What};
 use backstep_store::ActionFilter;
 
 use super::{Request, Target};
@@ -195,7 +195,8 @@ fn keys(effects: &[Effect]) -> Vec<PathBuf> {
             What::File(change) => keys.push(change.path.to_path_buf()),
             What::Database(_) => {}
             What::Remote(change) => {
-                keys.extend(change.subjects.iter().map(|subject| change.address.join(subject.to_string())));
+                let path = |parts: &Vec<Hash>| PathBuf::from_iter(parts.iter().map(Hash::to_string));
+                keys.extend(change.subjects.iter().map(|subject| change.address.join(path(subject))));
             }
             What::Git(change) => keys.extend(change.summary.iter().map(|item| change.dir.join(&item.key))),
         }

@@ -17,6 +17,8 @@ pub struct Footprint {
     pub workdirs: Vec<PathBuf>,
     /// Words that will be written or deleted at a place that cannot be worked out. Already redacted.
     pub unresolved: Vec<String>,
+    /// What its programs do beyond this machine that nothing takes back, each as a sentence.
+    pub irreversible: Vec<String>,
     /// The arguments of every simple command reached, without wrappers. Not redacted.
     pub programs: Vec<Vec<String>>,
 }

@@ -41,6 +41,7 @@ pub(super) struct Entry {
     pub writes: Vec<String>,
     pub prints: Prints,
     pub detaches: bool,
+    pub irreversible: Option<String>,
     pub code: String,
     pub handler: Option<Handler>,
 }
@@ -133,10 +134,20 @@ impl Knowledge {
         Ok(())
     }
 
+    /// A program that is like another has that one's subcommands too.
+    pub(super) fn subcommand(&self, program: &str, word: &str) -> Option<Entry> {
+        let under = |program: &str| self.lookup(&format!("{program} {word}"));
+        under(program).or_else(|| under(&self.entry(program)?.like?))
+    }
+
+    fn entry(&self, name: &str) -> Option<Entry> {
+        self.added.get(name).cloned().or_else(|| builtin_entry(name))
+    }
+
     pub(super) fn lookup(&self, name: &str) -> Option<Entry> {
         let mut name = name.to_owned();
         for _ in 0..MAX_ALIASES {
-            let entry = self.added.get(&name).cloned().or_else(|| builtin_entry(&name))?;
+            let entry = self.entry(&name)?;
             match entry.like {
                 Some(other) => name = other,
                 None => return Some(entry),

@@ -16,17 +16,29 @@ impl Rule {
         {
             return Err("give exactly one of `inverse`, `read` and `irreversible`".into());
         }
-        let all: &[&str] =
-            if self.before.is_some() { &["args", "result", "before"] } else { &["args", "result"] };
+        let is_new = self.state.as_ref().is_some_and(|state| state.new);
+        let known = [("before", self.before.is_some()), ("project", self.project.is_some())];
+        let mut all = vec!["args", "result"];
+        all.extend(known.into_iter().filter(|(_, has)| *has).map(|(name, _)| name));
+        let all = &all[..];
         uses("when", self.when.names(), &["args"])?;
         self.failure.iter().try_for_each(|failure| uses("failure", failure.names(), &["result"]))?;
-        for (field, read, known) in [("before", &self.before, &all[..1]), ("check", &self.check, all)] {
-            let Some(read) = read else { continue };
-            uses(field, template::names(&read.args), known)?;
-            read.keep
-                .iter()
-                .try_for_each(|keep| uses(field, template::names(keep), &[known, &["read"]].concat()))?;
+        self.rejected.iter().try_for_each(|rejected| uses("rejected", rejected.names(), &["error"]))?;
+        for (field, read, known) in [
+            ("project", &self.project, &all[..1]),
+            ("before", &self.before, &all[..if is_new { 2 } else { 1 }]),
+            ("check", &self.check, all),
+        ] {
+            read.iter().try_for_each(|read| read.validate(field, known))?;
         }
+        if let Some(state) = &self.state {
+            if self.before.is_none() || self.check.is_some() {
+                return Err("`state` needs a `before` read, and takes the place of `check`".into());
+            }
+            uses("state", template::names(&state.of), &["args", "read"])?;
+            uses("state", template::names(&state.after), &["args", "result"])?;
+        }
+        let in_steps = [all, if self.state.is_some() { &["wanted", "now"] } else { &[] }].concat();
         self.subjects.iter().try_for_each(|subjects| uses("subjects", template::names(subjects), all))?;
         self.gaps.iter().try_for_each(|gap| uses("gaps", gap.when.names(), all))?;
         for step in &self.inverse {
@@ -36,16 +48,18 @@ impl Rule {
             ) {
                 return Err("inverse: `args` must be an object".into());
             }
-            uses("inverse", step.names(), all)?;
+            uses("inverse", step.names(), &in_steps)?;
         }
         Ok(())
     }
 }
 
-fn uses(field: &str, names: Result<Vec<String>, String>, known: &[&str]) -> Result<(), String> {
+pub(super) fn uses(field: &str, names: Result<Vec<String>, String>, known: &[&str]) -> Result<(), String> {
     let names = names.map_err(|cause| format!("{field}: {cause}"))?;
     match names.iter().find(|name| !known.contains(&name.as_str())) {
-        Some(name) if name == "before" && known.len() > 1 => {
+        Some(name)
+            if name == "before" && known.contains(&"result") && !["before", "state"].contains(&field) =>
+        {
             Err(format!("{field}: `before` is used, but the rule has no `before` read"))
         }
         Some(name) => Err(format!("{field}: `{name}` is not known here; use {}", known.join(" or "))),

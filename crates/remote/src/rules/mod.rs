@@ -3,14 +3,17 @@
 
 mod check;
 mod load;
+mod read;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 pub use self::load::Rules;
-use crate::call::{complaint, value_of};
+pub(crate) use self::read::Read;
+use crate::call::{complaint, error_text, value_of};
+use crate::state::State;
 use crate::template::{self, Condition, Scope};
-use crate::{Call, Failure, Server};
+use crate::{Call, Failure, Reply};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,22 +29,17 @@ pub struct Rule {
     irreversible: Option<String>,
     /// Tells a result that is an error without saying so.
     failure: Option<Condition>,
+    /// Tells an error that proves that nothing was changed.
+    rejected: Option<Condition>,
+    /// Which project the server's calls go to, where they do not name it.
+    pub(crate) project: Option<Read>,
     pub(crate) before: Option<Read>,
+    pub(crate) state: Option<State>,
     pub(crate) check: Option<Read>,
     pub(crate) subjects: Option<Value>,
     #[serde(deserialize_with = "one_or_more")]
     pub(crate) inverse: Vec<Step>,
     pub(crate) gaps: Vec<Shortfall>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Read {
-    tool: String,
-    #[serde(default)]
-    args: Value,
-    /// The part of its answer that counts, with that answer as `read`.
-    keep: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +64,9 @@ pub struct Shortfall {
     #[serde(default)]
     pub when: Condition,
     pub reason: String,
+    /// The opposite calls would do harm, so none is made.
+    #[serde(default)]
+    pub total: bool,
 }
 
 pub enum Verdict<'a> {
@@ -96,8 +97,12 @@ impl Rule {
         self.tool.contains(&call.tool) && self.when.holds(&Scope::default().with("args", &call.args))
     }
 
+    fn reads(&self) -> impl Iterator<Item = &Read> {
+        [&self.project, &self.before, &self.check].into_iter().flatten()
+    }
+
     fn tools_called(&self) -> impl Iterator<Item = &String> {
-        let reads = self.before.iter().chain(&self.check).map(|read| &read.tool);
+        let reads = self.reads().flat_map(Read::tools);
         reads.chain(self.inverse.iter().map(|step| &step.tool))
     }
 
@@ -111,20 +116,20 @@ impl Rule {
         Ok(value)
     }
 
-    pub(crate) fn read(&self, read: &Read, scope: &Scope, server: &dyn Server) -> Result<Value, Failure> {
-        let value = self.value_of(&server.call(&read.call(scope).map_err(Failure::Refused)?)?)?;
-        let Some(keep) = &read.keep else { return Ok(value) };
-        Ok(template::render(keep, &scope.with("read", &value)).map_err(Failure::Refused)?.unwrap_or_default())
-    }
-}
-
-impl Read {
-    pub fn call(&self, scope: &Scope) -> Result<Call, String> {
-        Ok(Call { tool: self.tool.clone(), args: arguments(&self.args, scope)? })
+    pub(crate) fn was_rejected(&self, failure: &Failure, reply: &Reply) -> bool {
+        let error = error_text(failure, reply.result());
+        let scope = Scope::default().with("error", error.as_ref());
+        error.is_some() && self.rejected.as_ref().is_some_and(|rejected| rejected.holds(&scope))
     }
 
-    pub fn tool(&self) -> &str {
-        &self.tool
+    /// The same rule for a server that passes its tools on under longer names.
+    fn prefixed(mut self, prefix: &str) -> Self {
+        let reads = [&mut self.project, &mut self.before, &mut self.check].into_iter().flatten();
+        let steps = self.inverse.iter_mut().map(|step| &mut step.tool);
+        for tool in self.tool.iter_mut().chain(steps).chain(reads.flat_map(Read::tools_mut)) {
+            tool.insert_str(0, prefix);
+        }
+        self
     }
 }
 

@@ -7,7 +7,7 @@ use super::Scope;
 use super::expression::Expression;
 use super::filters::regex;
 
-const TESTS: [&str; 6] = ["exists", "empty", "not", "in", "contains", "matches"];
+const TESTS: [&str; 7] = ["exists", "empty", "object", "not", "in", "contains", "matches"];
 
 /// The default always holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ impl Condition {
                 names.extend(super::names(expected)?);
                 for (test, operand) in expected.as_object().into_iter().flatten() {
                     match (test.as_str(), operand) {
-                        ("exists" | "empty", Value::Bool(_))
+                        ("exists" | "empty" | "object", Value::Bool(_))
                         | ("in", Value::Array(_) | Value::String(_))
                         | ("not" | "contains", _) => {}
                         ("matches", pattern) => regex(pattern).map(drop)?,
@@ -73,6 +73,7 @@ fn passes(found: Option<&Value>, test: &str, operand: &Value) -> bool {
     match (test, found) {
         ("exists", _) => *operand == found.is_some(),
         ("empty", _) => *operand == found.is_none_or(is_empty),
+        ("object", _) => *operand == found.is_some_and(Value::is_object),
         ("not", _) => found != Some(operand),
         ("in", Some(found)) => operand.as_array().is_some_and(|choices| choices.contains(found)),
         ("contains", Some(Value::Array(items))) => items.contains(operand),

@@ -64,7 +64,7 @@ impl Expression {
         match self.evaluate(scope).filter(|value| !value.is_null() || !is_result || has(Filter::Default)) {
             None if has(Filter::Optional) => Ok(None),
             None => Err(format!("there is no value for {{{{{}}}}}", self.text)),
-            Some(value) if is_rounded(&value) => {
+            Some(value) if !has(Filter::Floats) && is_rounded(&value) => {
                 Err(format!("{{{{{}}}}} holds a number too long to keep exactly", self.text))
             }
             value => Ok(value),
@@ -143,9 +143,11 @@ fn operand(rest: &mut &str, depth: usize) -> Result<Operand, String> {
             return Ok(Operand::Literal(text.into()));
         }
     }
-    if let Some(after) = rest.trim_start().strip_prefix("[]") {
-        *rest = after;
-        return Ok(Operand::Literal(Value::Array(Vec::new())));
+    for (text, empty) in [("[]", Value::Array(Vec::new())), ("{}", Value::Object(Default::default()))] {
+        if let Some(after) = rest.trim_start().strip_prefix(text) {
+            *rest = after;
+            return Ok(Operand::Literal(empty));
+        }
     }
     let name = word(rest);
     if name.is_empty() {

@@ -13,6 +13,8 @@ pub enum Filter {
     Number,
     String,
     Parse,
+    Json,
+    Floats,
     Only,
     Without,
     Take,
@@ -20,13 +22,15 @@ pub enum Filter {
 }
 
 /// Each with whether it takes an argument.
-const FILTERS: [(&str, Filter, bool); 10] = [
+const FILTERS: [(&str, Filter, bool); 12] = [
     ("default", Filter::Default, true),
     ("optional", Filter::Optional, false),
     ("match", Filter::Match, true),
     ("number", Filter::Number, false),
     ("string", Filter::String, false),
     ("parse", Filter::Parse, false),
+    ("json", Filter::Json, false),
+    ("floats", Filter::Floats, false),
     ("only", Filter::Only, true),
     ("without", Filter::Without, true),
     ("take", Filter::Take, true),
@@ -59,7 +63,8 @@ impl Filter {
             return value.filter(|value| !value.is_null()).or(argument);
         }
         Some(match (self, value?) {
-            (Self::Optional, value) => value,
+            (Self::Optional | Self::Floats, value) => value,
+            (Self::Json, value) => value.to_string().into(),
             (Self::Match, value) => {
                 let text = plain(&value);
                 let found = regex(&argument?).ok()?.captures(&text)?;

@@ -73,6 +73,13 @@ impl Analysis<'_> {
         };
         let (entry, words) = self.subcommand(&name, entry, words);
         self.footprint.detaches |= entry.detaches;
+        let only_talks = || words.iter().any(|word| matches!(&word[..], b"--help" | b"--dry-run"));
+        if let Some(why) = entry.irreversible.as_ref().filter(|_| !only_talks()) {
+            let sentence = format!("{name} {why}");
+            if !self.footprint.irreversible.contains(&sentence) {
+                self.footprint.irreversible.push(sentence);
+            }
+        }
         let call = Call { name: &name, entry: &entry, words: &words, state };
         match entry.handler {
             None => self.by_roles(&call),
@@ -103,7 +110,7 @@ impl Analysis<'_> {
         }
         let rest = Arguments::parse_leading(&words, &entry.valued()).operands;
         let Some(mut found) =
-            rest.first().and_then(|word| self.knowledge.lookup(&format!("{name} {}", word.to_str_lossy())))
+            rest.first().and_then(|word| self.knowledge.subcommand(name, &word.to_str_lossy()))
         else {
             return (entry, words);
         };
