@@ -4,9 +4,10 @@ import { after, afterEach, before, describe, test } from 'node:test'
 import { hasFirebase } from '../../scripts/support/firebase.js'
 import { reply, scene } from '../support/claude-scene.js'
 import { firebaseCli, firestoreEmulator, patch, projectFiles, startFirebase } from '../support/firebase.js'
-import { connect, textOf, wrap, wrapUrl } from '../support/mcp.js'
+import { connect, textOf, wrapUrl } from '../support/mcp.js'
 import { expect, json } from '../support/project.js'
 import { Sandbox } from '../support/sandbox.js'
+import { serverSettings } from '../support/server-settings.js'
 import { inTerminal } from '../support/terminal.js'
 
 const [ONE, TWO] = ['demo-one', 'demo-two']
@@ -51,7 +52,14 @@ describe('Firebase', {
     box = new Sandbox()
     box.write({ ...projectFiles(ONE), ...projectFiles(TWO, '../two') })
     cloud = await startFirebase(box)
-    client = await connect(box, wrap('fb', server), { env: cloud.env })
+    // The server is the one that `connect` gives the client, in a home with the Firebase CLI on its PATH.
+    const cli = `#!/bin/sh\n[ "$1" = mcp ] && exec '${server.join("' '")}'\n`
+    box.write({ '../../.claude/settings.json': '{}', '../../bin/firebase': cli })
+    box.sh('chmod +x ~/bin/firebase')
+    box.env.PATH = `${box.home}/bin:${box.env.PATH}`
+    expect(box, 0, ['connect', 'firebase', '--yes'])
+    const { command, args, env } = serverSettings(box).local().firebase
+    client = await connect(box, [command, ...args], { env: { ...env, ...cloud.env } })
   })
   afterEach(() => cloud.control({}))
   after(() => box.remove())
@@ -265,6 +273,15 @@ describe('Firebase', {
     assert.equal(await cloud.data.get('/unread'), 4)
     undo(action)
     assert.equal(await cloud.data.get('/unread'), 3)
+  })
+
+  test('doctor asks the running server about itself', () => {
+    const check = () =>
+      JSON.parse(box.backstep(['doctor', '--json']).stdout).checks.find(({ name }) => name === 'firebase')
+    assert.equal(check().detail, ONE)
+    box.write({ '.firebaserc': '{}' })
+    assert.match(check().detail, /no active project/)
+    box.write(projectFiles(ONE))
   })
 
   test('an undo is made in the project of its action, and in no other', async () => {

@@ -22,7 +22,7 @@ use backstep_engine::{Environment, Progress};
 
 use crate::{Agent, Change, Check, Edits, Installation, Scope, home, installation};
 pub use keybindings::undo_key;
-pub use servers::shadow_command;
+pub use servers::{project_root, provision, shadow_command};
 
 const NAME: &str = "claude-code";
 const HOOKS: &str = "Claude Code hooks";

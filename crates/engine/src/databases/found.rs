@@ -78,8 +78,18 @@ impl Engine {
         (found, problems)
     }
 
-    fn env_files(&self, project: &Path) -> Vec<PathBuf> {
-        let (mut files, mut folders) = (Vec::new(), vec![project.to_owned()]);
+    pub(crate) fn env_files(&self, project: &Path) -> Vec<PathBuf> {
+        let is_env = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            (name == ".env" || name.starts_with(".env."))
+                && !name.split('.').any(|part| SAMPLES.contains(&part))
+        };
+        self.entries_near(project).into_iter().filter(is_env).collect()
+    }
+
+    /// What is in the project's top folders, nearest first.
+    pub(crate) fn entries_near(&self, project: &Path) -> Vec<PathBuf> {
+        let (mut paths, mut folders) = (Vec::new(), vec![project.to_owned()]);
         for _ in 0..=if self.is_too_wide(project) { 0 } else { DEPTH } {
             let listed = std::mem::take(&mut folders).into_iter().take(MAX_FOLDERS);
             let mut entries: Vec<_> =
@@ -87,18 +97,13 @@ impl Engine {
             entries.sort_by_key(std::fs::DirEntry::path);
             for entry in entries {
                 let name = entry.file_name().to_string_lossy().to_lowercase();
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    folders.extend(
-                        (!name.starts_with('.') && !self.settings.rebuildable.contains(&name))
-                            .then(|| entry.path()),
-                    );
-                } else if (name == ".env" || name.starts_with(".env."))
-                    && !name.split('.').any(|part| SAMPLES.contains(&part))
-                {
-                    files.push(entry.path());
+                let is_searched = !name.starts_with('.') && !self.settings.rebuildable.contains(&name);
+                if is_searched && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(entry.path());
                 }
+                paths.push(entry.path());
             }
         }
-        files
+        paths
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! To add one, implement [`Service`] and list it in `backstep_agents::SERVICES`.
 
+mod firebase;
 mod postgres;
 
 use std::fmt::Write;
@@ -9,6 +10,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use self::firebase::FirebaseApp;
 pub use self::postgres::Postgres;
 use crate::report::{ConnectionReport, Health};
 use crate::{Engine, Error, Result};

@@ -37,7 +37,7 @@ impl Engine {
         lines.wrapper(&change.server, place, timeout).or_else(client)
     }
 
-    pub(super) fn switchboard(&self) -> Switchboard {
+    pub(crate) fn switchboard(&self) -> Switchboard {
         Switchboard::new(self.lines_dir())
     }
 

@@ -3,6 +3,7 @@
 mod entry;
 mod judge;
 mod project;
+pub mod provision;
 mod reach;
 mod shadow;
 mod sign_in;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use backstep_engine::{Environment, Origin};
 use serde_json::Value;
 
+pub use self::project::root as project_root;
 pub use self::shadow::command as shadow_command;
 pub use self::survey::examine;
 pub use self::unwrapping::{uninstall, unwrap};

@@ -83,6 +83,13 @@ impl Project {
             && (all == Some(true) || listed("enabledMcpjsonServers").any(|approved| approved == name))
     }
 
+    /// Whether a plugin of this name, from any marketplace, is switched on.
+    pub fn has_plugin(&self, name: &str) -> bool {
+        let all = self.layers.iter().filter_map(|layer| layer["enabledPlugins"].as_object()).flatten();
+        let mut named = all.filter(|(id, _)| id.split('@').next() == Some(name));
+        named.next().is_some_and(|(_, is_on)| *is_on == true)
+    }
+
     pub fn has_policy(&self) -> bool {
         self.layers.iter().any(is_policy)
     }

@@ -8,22 +8,35 @@ use backstep_engine::Environment;
 use super::entry::{self, Entry, Ours};
 use super::reach::{self, Reach};
 use super::state_file::{self, Edit, Listed};
-use super::{PATIENCE, SERVERS, listing, project};
+use super::{PATIENCE, SERVERS, listing, project, provision};
 use crate::{Change, Edits, Installation, Scope, home};
 
 /// Restores what `setup` wrapped, and turns catching up off.
 pub fn unwrap(env: &Environment, edits: &mut Edits) {
-    restore_all(env, edits, &is_by_setup);
+    restore_all(env, edits, &|server| is_by_setup(server).then_some(Fate::Restored));
 }
 
 pub fn uninstall(env: &Environment, scope: &Scope, edits: &mut Edits) {
     let Scope::Project(root) = scope else {
-        return restore_all(env, edits, &|server| is_by_setup(server) || runs_installed(env, server.entry));
+        let is_meant = |server: &Listed| is_by_setup(server) || runs_installed(env, server.entry);
+        return restore_all(env, edits, &|server| at_uninstall(server, is_meant(server)));
     };
     let (file, key) = (state_file::path(env), project::root(root).to_string_lossy().into_owned());
     let is_kept = reach::of(env, &file).everywhere;
-    let is_meant = |server: &Listed| !is_kept && server.project == Some(&key) && is_by_setup(server);
-    restore(env, &file, |reach| reach.projects.retain(|known| *known != key), &is_meant, edits);
+    let fate = |server: &Listed| {
+        at_uninstall(server, is_by_setup(server)).filter(|_| !is_kept && server.project == Some(&key))
+    };
+    restore(env, &file, |reach| reach.projects.retain(|known| *known != key), &fate, edits);
+}
+
+enum Fate {
+    Restored,
+    Removed,
+}
+
+/// A server that `connect` added goes with Backstep.
+fn at_uninstall(server: &Listed, is_meant: bool) -> Option<Fate> {
+    if provision::was_added(server.entry) { Some(Fate::Removed) } else { is_meant.then_some(Fate::Restored) }
 }
 
 fn is_by_setup(server: &Listed) -> bool {
@@ -44,11 +57,11 @@ fn runs_installed(env: &Environment, entry: &Entry) -> bool {
     }
 }
 
-fn restore_all(env: &Environment, edits: &mut Edits, is_meant: &dyn Fn(&Listed) -> bool) {
+fn restore_all(env: &Environment, edits: &mut Edits, fate: &dyn Fn(&Listed) -> Option<Fate>) {
     let mut files = reach::all(env);
     files.entry(state_file::path(env)).or_default();
     for file in files.keys() {
-        restore(env, file, |reach| *reach = Reach::default(), is_meant, edits);
+        restore(env, file, |reach| *reach = Reach::default(), fate, edits);
     }
 }
 
@@ -56,7 +69,7 @@ fn restore(
     env: &Environment,
     file: &Path,
     narrow: impl FnOnce(&mut Reach),
-    is_meant: &dyn Fn(&Listed) -> bool,
+    fate: &dyn Fn(&Listed) -> Option<Fate>,
     edits: &mut Edits,
 ) {
     // First, or a client that starts now would wrap them again.
@@ -73,8 +86,7 @@ fn restore(
     let done = state_file::update(file, PATIENCE, |state| {
         remarks.clear();
         state_file::servers(state)
-            .filter(|server| is_meant(server))
-            .map(|server| undo(&server, &mut remarks))
+            .filter_map(|server| Some(undo(&server, fate(&server)?, &mut remarks)))
             .collect()
     });
     let notes: Vec<_> = listing("put back", done.iter().flatten()).into_iter().chain(remarks).collect();
@@ -89,9 +101,13 @@ fn mentions_backstep(content: &[u8]) -> bool {
     String::from_utf8_lossy(content).replace('\0', "").contains("backstep")
 }
 
-fn undo(server: &Listed, remarks: &mut Vec<String>) -> anyhow::Result<Edit> {
+fn undo(server: &Listed, fate: Fate, remarks: &mut Vec<String>) -> anyhow::Result<Edit> {
     let name = server.name;
     match entry::ours(server.entry) {
+        _ if matches!(fate, Fate::Removed) => {
+            remarks.push(format!("{name} was added by `backstep connect`, and is removed"));
+            Ok(server.becomes(None))
+        }
         Some(Ours::Shadow) => Ok(server.becomes(None)),
         Some(Ours::OwnServer) => {
             remarks.push(format!("{name} was Backstep's own server, and is removed"));
