@@ -113,13 +113,13 @@ export class ClaudeClient {
   }
 
   /** Picks a dialog's numbered choice. The client ignores keys for a moment after a dialog opens. */
-  async choose(label) {
+  async choose(label, nextDialog) {
     const { terminal } = this
     const [, wanted] = await terminal.see(new RegExp(`(\\d)\\. ${label} *\\n`))
     const selected = () => terminal.screen().match(/❯ (\d)\. /)?.[1]
     const pressAndWait = async () => {
       const before = selected()
-      if (before === undefined) return true
+      if (before === undefined || nextDialog?.test(terminal.screen())) return true
       terminal.press(before === wanted ? 'Enter' : before < wanted ? 'Down' : 'Up')
       await until(() => selected() !== before, undefined, 1500).catch(() => {})
     }

@@ -29,7 +29,7 @@ pub use shell::{ALIAS, startup_files};
 pub const AGENTS: &[&dyn Agent] = &[&claude_code::ClaudeCode];
 
 /// What `connect` finds. They are listed here because some are connected by editing an agent's settings.
-pub const SERVICES: Services = Services(&[&services::Postgres, &firebase::Firebase]);
+pub const SERVICES: Services = Services(&[&services::Supabase, &services::Postgres, &firebase::Firebase]);
 
 pub fn find_agent(name: &str) -> Option<&'static dyn Agent> {
     AGENTS.iter().copied().find(|agent| agent.name() == name)

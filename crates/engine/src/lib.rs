@@ -17,6 +17,7 @@ mod resident;
 pub mod services;
 pub mod settings;
 mod sqlite;
+mod supabase;
 pub mod tools;
 mod undo;
 

@@ -5,3 +5,4 @@ pub mod mcp;
 pub mod secrets;
 pub mod shell;
 pub mod sql;
+pub mod supabase;

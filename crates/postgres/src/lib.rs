@@ -15,7 +15,7 @@ mod quote;
 pub mod sql;
 mod undo;
 
-pub use address::{Address, Identity};
+pub use address::{Address, Attempt, Identity, Opener};
 pub use capture::{Call, Caller, Captured, Limits, Watcher, Window};
 pub use change::{Cell, Change, Counts, Description, Doubt, ObjectNews, RowNews, TableNews};
 pub use connection::ping;

@@ -106,10 +106,15 @@ fn begin(
     progress: &dyn Progress,
 ) -> anyhow::Result<Answer> {
     if let Some(tool) = event.tool_use() {
+        let launch = match backstep_engine::tools::may_need_entry(&tool.call.tool) {
+            true => servers::launch_of(env, origin.root.as_ref().unwrap_or(&origin.cwd), &tool.server),
+            false => Vec::new(),
+        };
         let outcome = Engine::open(env.clone())?.watch_tool(
             origin,
             &tool,
             mcp_calls::is_hosted(&tool.server),
+            launch,
             // A classic hook is started through a shell, so the client is not its parent.
             env.var("CLAUDE_PID").and_then(|pid| pid.to_str()),
             progress,

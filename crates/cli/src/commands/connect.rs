@@ -5,7 +5,7 @@ use std::io::Read;
 use anstream::{eprintln, print, println};
 use backstep_agents::SERVICES;
 use backstep_engine::report::ConnectionReport;
-use backstep_engine::services::{Candidate, Findings, Wish};
+use backstep_engine::services::{Candidate, Findings, Service, Supabase, Wish};
 use backstep_engine::{Engine, Error};
 use clap::builder::PossibleValuesParser;
 
@@ -87,12 +87,12 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     Ok(if failures.is_empty() { Exit::Done } else { Exit::Partial })
 }
 
-pub(super) fn announce(report: &ConnectionReport) {
+fn announce(report: &ConnectionReport) {
     println!("{} {} is watched {}.", paint(GOOD, "Connected."), safe(&report.name), report.watched);
     report.gaps.iter().for_each(|gap| println!("  {} {}", paint(CAUTION, "not covered"), safe(gap)));
 }
 
-pub(super) fn complain(cause: &Error) {
+fn complain(cause: &Error) {
     eprintln!("{} {}", paint(CAUTION, "Not connected:"), safe(&cause.to_string()));
 }
 
@@ -142,23 +142,51 @@ fn connect_found(
     let mut outcomes = Vec::new();
     for one in &found {
         if is_agreed || prompt::confirm(&format!("Connect {}?", one.describe()), one.is_local)? {
-            outcomes.extend(connect_one(engine, one, context)?);
+            outcomes.push(connect_one(engine, one, context)?);
         }
     }
     Ok(outcomes)
 }
 
-/// `None` if it needs a secret, and the person gave none.
-pub(super) fn connect_one(
+/// If what was found does not work, a person at a terminal may give something that does.
+fn connect_one(
     engine: &Engine,
     one: &Candidate,
     context: &Context,
-) -> anyhow::Result<Option<Result<ConnectionReport, Error>>> {
-    let ask = |needs| prompt::secret(&format!("Paste {needs}, or press Enter to skip:"));
-    let secret = one.needs.filter(|_| prompt::interactive()).map(ask).transpose()?;
-    let wish = Wish { secret: secret.as_deref(), ..one.wish() };
+) -> anyhow::Result<Result<ConnectionReport, Error>> {
     let (service, cwd) = (SERVICES.get(one.kind)?, context.cwd()?);
-    Ok((wish.secret != Some("")).then(|| service.connect(engine, wish, &cwd)))
+    match (service.connect(engine, one.wish(), &cwd), one.needs) {
+        (Err(cause), Some(needs)) if prompt::interactive() => {
+            complain(&cause);
+            Ok(match &*prompt::secret(&format!("Paste {needs}, or press Enter to skip:"))? {
+                "" => Err(Error::Refused(format!("{} was skipped", one.name))),
+                secret => service.connect(engine, Wish { secret: Some(secret), ..one.wish() }, &cwd),
+            })
+        }
+        (outcome, _) => Ok(outcome),
+    }
+}
+
+/// For `setup`. A failure here leaves the installation as good as it was.
+pub(super) fn offer(may_ask: bool, context: &Context) -> anyhow::Result<()> {
+    let (engine, cwd) = (context.engine_quietly()?, context.cwd()?);
+    let waiting = SERVICES.offers(&engine, &cwd)?;
+    if may_ask && waiting.iter().any(|one| one.kind == Supabase.kind()) {
+        println!(
+            "\nThis project uses Supabase. Once it is connected, changes to its database can be undone too."
+        );
+        let secret = prompt::secret("Paste its connection string, or press Enter to skip:")?;
+        if !secret.is_empty() {
+            match Supabase.connect(&engine, Wish { name: None, secret: Some(&secret) }, &cwd) {
+                Ok(report) => announce(&report),
+                Err(cause) => complain(&cause),
+            }
+        }
+    }
+    for one in SERVICES.offers(&engine, &cwd)? {
+        println!("`backstep connect` also protects {}.", safe(&one.title));
+    }
+    Ok(())
 }
 
 pub fn disconnect(args: DisconnectArgs, context: &Context) -> anyhow::Result<Exit> {

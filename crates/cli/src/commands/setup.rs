@@ -34,7 +34,12 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let exit = report(&steps, context)?;
     if !context.json {
         match exit {
-            Exit::Done => explain(&agents, &steps, context),
+            Exit::Done => {
+                explain(&agents, &steps, context);
+                if let Err(cause) = super::connect::offer(!args.yes && prompt::interactive(), context) {
+                    output::warn(&format!("the project's services were not looked for: {cause:#}"));
+                }
+            }
             _ => println!("\nSetup is not complete. Fix the above, then run `backstep setup` again."),
         }
     }

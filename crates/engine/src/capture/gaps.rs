@@ -14,6 +14,8 @@ use crate::{Engine, Result};
 /// Beyond this many paths with one reason, their folders are listed instead.
 const MAX_LISTED: usize = 12;
 const MAX_UNSEEN: usize = 256;
+/// How many of a session's actions are searched for a reminder.
+const MAX_REMEMBERED: usize = 1000;
 
 impl Engine {
     pub(crate) fn account(&self, action: &mut Action, what: &What, doubt: Option<Doubt>) -> Result<()> {
@@ -68,7 +70,8 @@ impl Engine {
         Ok(tally)
     }
 
-    /// Warns of a new action's gaps, unless the session's previous action had the very same ones.
+    /// Warns of a new action's gaps, unless the session's previous action had the very same ones. Of a
+    /// Supabase project that is not connected, a session is reminded once.
     pub(crate) fn first_warning(&self, action: &Action) -> Result<Option<String>> {
         if action.coverage == Coverage::Full {
             return Ok(None);
@@ -76,7 +79,15 @@ impl Engine {
         let filter = ActionFilter { projects: None, session: Some(action.session.clone()) };
         let previous = self.store.journal.actions(&filter).nth(1).transpose()?;
         let told = previous.filter(|previous| previous.run == action.run).map(|previous| previous.gaps);
-        Ok(warning(action, &told.unwrap_or_default()))
+        let mut told = told.unwrap_or_default();
+        let is_reminder = |gap: &Gap| crate::supabase::unconnected_in(gap).is_some();
+        if action.gaps.iter().any(is_reminder) {
+            for earlier in self.store.journal.actions(&filter).take(MAX_REMEMBERED) {
+                let Action { seq, gaps, .. } = earlier?;
+                told.extend(gaps.into_iter().filter(|gap| seq < action.seq && is_reminder(gap)));
+            }
+        }
+        Ok(warning(action, &told))
     }
 }
 

@@ -26,7 +26,7 @@ impl Engine {
     /// Logs in, to see whether it still can.
     pub(crate) fn examine(&self, connection: &Connection, probe: Probe) -> ConnectionReport {
         let tried = match probe {
-            Probe::Quick => connection.address(&self.env.home).and_then(|address| {
+            Probe::Quick => connection.login(&self.env).and_then(|address| {
                 backstep_postgres::ping(&address)?;
                 Ok(Vec::new())
             }),
@@ -47,7 +47,7 @@ impl Engine {
 
     /// Gives what cannot be watched there.
     fn try_connection(&self, connection: &Connection) -> Result<Vec<String>> {
-        let watcher = Watcher::new(connection.address(&self.env.home)?, self.env.store.join("scratch"));
+        let watcher = Watcher::new(connection.login(&self.env)?, self.env.store.join("scratch"));
         Ok(watcher.check()?.into_iter().map(|gap| gap.reason).collect())
     }
 
@@ -78,12 +78,18 @@ impl Engine {
                 _ => format!("name one of the connected databases: {}", names.join(", ")),
             }));
         };
+        self.forget(|connection| is_here(connection) && connection.is_same_database(first))?;
+        Ok(first.name.clone())
+    }
+
+    pub(crate) fn forget(&self, is_meant: impl Fn(&Connection) -> bool) -> Result<()> {
         self.edit_connections(|all| {
-            all.postgres.retain(|connection| !(is_here(connection) && connection.is_same_database(first)))
+            all.postgres.retain(|connection| !is_meant(connection));
+            all.forget_unused_logins();
         })?;
         // No keeper may be running, which is as good.
         let _ = self.ask_keeper(&Request::Release, false);
-        Ok(first.name.clone())
+        Ok(())
     }
 
     pub(crate) fn may_offer(&self, cwd: &Path) -> Result<bool> {
@@ -109,15 +115,18 @@ impl Engine {
     }
 
     pub(crate) fn report_connection(&self, connection: &Connection) -> ConnectionReport {
-        let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
+        let is_local = connection.is_local(&self.env.home);
         ConnectionReport {
-            kind: "postgres",
+            kind: if connection.supabase.is_some() { "supabase" } else { "postgres" },
             name: connection.name.clone(),
             project: connection.project.as_deref().map(text),
             watched: match &connection.project {
                 None => "for the calls of its wrapped server",
                 Some(_) if is_local || self.settings.watch_remote_databases => {
                     "for every command that may write"
+                }
+                Some(_) if connection.supabase.is_some() => {
+                    "for its MCP calls, and for commands that look like database work"
                 }
                 Some(_) => "for commands that look like database work",
             },

@@ -1,15 +1,18 @@
-//! `connections.json`: the one place that holds connection strings.
+//! `connections.json`: the one place that holds connection strings and tokens.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use backstep_intent::supabase::ref_in_login;
 use backstep_model::RawPath;
 use backstep_postgres::Address;
 use serde::{Deserialize, Serialize};
 
+use crate::supabase::{self, Door, Link, Login};
 use crate::{Engine, Environment, Error, Result};
 
 const VERSION: u32 = 1;
@@ -21,11 +24,20 @@ pub struct Connections {
     pub postgres: Vec<Connection>,
     /// Projects in which a person does not want to be asked.
     pub declined: Vec<RawPath>,
+    /// Supabase's temporary logins, by ref.
+    pub(crate) logins: BTreeMap<String, Login>,
+}
+
+impl Connections {
+    pub(crate) fn forget_unused_logins(&mut self) {
+        self.logins
+            .retain(|reference, _| self.postgres.iter().any(|one| one.hosted() == Some(reference.as_str())));
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Connection {
-    /// `user@host:port/database`, by which history names it.
+    /// `user@host:port/database` or `supabase:REF`, by which history names it.
     pub name: String,
     /// The project whose calls it covers. Without one, it came from `wrap --pg` and covers that server's.
     pub project: Option<RawPath>,
@@ -34,6 +46,8 @@ pub struct Connection {
     folder: RawPath,
     /// The variables that filled in what `url` leaves out, when it was given.
     vars: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) supabase: Option<Link>,
 }
 
 impl Connection {
@@ -52,9 +66,40 @@ impl Connection {
             url: url.to_owned(),
             folder: folder.into(),
             vars,
+            supabase: None,
         };
         let address = connection.address(&env.home)?;
-        Ok(Self { name: format!("{}@{}", address.user(), address.identity()), ..connection })
+        let (user, place) = (address.user(), address.identity());
+        let connection = Self { name: format!("{user}@{place}"), ..connection };
+        // Supabase's own tools reach no other database of a project.
+        Ok(match ref_in_login(user, &place.host).filter(|_| place.database == "postgres") {
+            Some(reference) => connection.linked(Link::to(&reference)),
+            None => connection,
+        })
+    }
+
+    pub(crate) fn linked(self, link: Link) -> Self {
+        let name = if link.is_hosted() { supabase::name(&link.reference) } else { self.name };
+        Self { name, supabase: Some(link), ..self }
+    }
+
+    /// The address to open connections with.
+    pub(crate) fn login(&self, env: &Environment) -> Result<Address> {
+        let address = self.address(&env.home)?;
+        Ok(match self.supabase.as_ref().filter(|link| link.is_hosted()) {
+            Some(link) => address.clone().opened_by(Arc::new(Door::new(address, link, env))),
+            None => address,
+        })
+    }
+
+    /// A hosted project stays on another machine, even through a tunnel.
+    pub(crate) fn is_local(&self, home: &Path) -> bool {
+        self.hosted().is_none() && self.address(home).is_ok_and(|address| address.is_local())
+    }
+
+    /// Where its effects and gaps are filed.
+    pub(crate) fn place(&self, home: &Path) -> Option<RawPath> {
+        Some(super::address(&self.address(home).ok()?.identity(), &self.name))
     }
 
     pub(crate) fn address(&self, home: &Path) -> Result<Address> {
@@ -64,6 +109,9 @@ impl Connection {
     /// Under any login, though not another tenant's.
     pub(crate) fn is_same_database(&self, other: &Self) -> bool {
         let address = |connection: &Self| Address::parse(&connection.url, &connection.vars, None).ok();
+        if let Some((ours, theirs)) = self.hosted().zip(other.hosted()) {
+            return ours == theirs;
+        }
         self.name == other.name
             || address(self).zip(address(other)).is_some_and(|(a, b)| a.is_same_database(&b))
     }
@@ -152,16 +200,16 @@ impl Engine {
             Some((user.rsplit_once('.').map(|(_, tenant)| tenant.to_owned()), database.to_owned()))
         };
         let mut all = self.connections()?.postgres;
-        all.retain(|connection| place(&connection.name) == place(name));
+        all.retain(|one| one.name == name || place(name).is_some() && place(&one.name) == place(name));
         let best = all.iter().max_by_key(|connection| {
             (connection.name == name, connection.project.as_deref() == Some(project))
         });
         let missing = || {
-            Error::Refused(format!(
-                "{name} is no longer connected; run `backstep connect postgres URL` first"
-            ))
+            let what =
+                supabase::reference_in(name).map_or("postgres URL".into(), |name| format!("supabase {name}"));
+            Error::Refused(format!("{name} is no longer connected; run `backstep connect {what}` first"))
         };
-        best.ok_or_else(missing)?.address(&self.env.home)
+        best.ok_or_else(missing)?.login(&self.env)
     }
 
     fn connections_path(&self) -> PathBuf {

@@ -68,7 +68,7 @@ impl Engine {
         {
             match Connection::new(&url, Some(project), file.parent().unwrap_or(project), &self.env) {
                 Ok(connection) => {
-                    let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
+                    let is_local = connection.is_local(&self.env.home);
                     found.push(Found { connection, file: file.to_owned(), variable, is_local });
                 }
                 Err(cause) => problems.push(format!("{}, {variable}: {cause}", file.display())),

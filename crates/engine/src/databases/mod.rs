@@ -20,8 +20,13 @@ pub use self::found::Found;
 pub(crate) use self::record::in_words;
 pub(crate) use self::watch::{DatabaseWatch, LOST};
 
-/// One for each database, however it is reached. Behind a shared pooler, only `user` tells two apart.
-pub(crate) fn address(database: &Identity, user: &str) -> RawPath {
+/// One for each database, however it is reached. Behind a shared pooler, only the user in the connection's
+/// `name` tells two apart.
+pub(crate) fn address(database: &Identity, name: &str) -> RawPath {
+    if crate::supabase::reference_in(name).is_some() {
+        return PathBuf::from(name).into();
+    }
+    let user = name.rsplit_once('@').map_or(name, |(user, _)| user);
     let place = match user.rsplit_once('.') {
         _ if database.is_local() => Identity { host: "localhost".into(), ..database.clone() }.to_string(),
         Some((_, tenant)) => format!("{tenant}@{database}"),

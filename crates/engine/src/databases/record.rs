@@ -1,6 +1,7 @@
 //! Turning what was seen in a database into effects.
 
 use backstep_intent::secrets::redact;
+use backstep_intent::supabase::STORAGE;
 use backstep_model::database::DatabaseChange;
 use backstep_model::{Coverage, Doubt, Gap, Id, What};
 use backstep_postgres::{Caller, Captured, Change, Counts};
@@ -38,14 +39,19 @@ impl Engine {
             gaps.push(Gap::new(ELSEWHERE));
         }
         for (Watched { connection, caller, .. }, captured) in seen {
-            let place =
-                connection.address(&self.env.home).ok().map(|found| address(&found.identity(), found.user()));
+            let place = connection.place(&self.env.home);
             gaps.extend(captured.gaps.into_iter().map(|gap| Gap {
                 path: place.clone(),
                 reason: redact(&gap.reason).into(),
                 ..gap
             }));
             for change in captured.changes {
+                if connection.supabase.is_some()
+                    && change.doubt.is_none()
+                    && change.rows().contains_key("storage.objects")
+                {
+                    gaps.push(Gap { path: place.clone(), ..Gap::new(STORAGE) });
+                }
                 let doubt = change.doubt.map(|doubt| match doubt {
                     _ if *caller == Caller::Background => Doubt::BackgroundJob,
                     backstep_postgres::Doubt::OtherWriters => Doubt::OtherWriters,
@@ -84,7 +90,7 @@ impl Engine {
             summary.push(format!("and {more} more"));
         }
         Ok(DatabaseChange {
-            address: address(&change.database, connection.rsplit_once('@').map_or("", |(user, _)| user)),
+            address: address(&change.database, connection),
             connection: connection.to_owned(),
             rows: rows.into_values().map(total).sum(),
             // Whatever else it holds, it is a change.

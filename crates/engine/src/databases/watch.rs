@@ -8,8 +8,9 @@ use backstep_model::{Action, Gap, Weight};
 use backstep_postgres::Caller;
 use backstep_postgres::sql::{Access, Script};
 
-use super::{Connection, address};
+use super::Connection;
 use crate::keeper::{Request, Watched};
+use crate::supabase::{Aimed, not_connected};
 use crate::{Engine, Result};
 
 /// The gap of an action that is closed while the keeper should still be watching for it.
@@ -35,7 +36,7 @@ impl Engine {
         if reading.closed {
             return watch;
         }
-        let connections = self.connections_of(project).unwrap_or_else(|cause| {
+        let mut connections = self.connections_of(project).unwrap_or_else(|cause| {
             watch.gaps.push(Gap::new(format!("no database was watched: {cause}")));
             Vec::new()
         });
@@ -62,9 +63,19 @@ impl Engine {
             );
         }
         let logs_in = work.logs_in && caller == Caller::Command && watch.gaps.is_empty();
+        let workdirs = if reading.workdirs.is_empty() { &[cwd.to_owned()][..] } else { &reading.workdirs };
+        let Aimed { connections: aimed, gaps } = self.supabase_aims(&work.supabase, workdirs, project);
+        watch.gaps.extend(gaps);
+        for (connection, _) in &aimed {
+            if !connections.contains(connection) {
+                connections.push(connection.clone());
+            }
+        }
         for connection in connections {
-            let is_local = connection.address(&self.env.home).is_ok_and(|address| address.is_local());
+            let is_local = connection.is_local(&self.env.home);
             let DatabaseWork { is_likely, may_drop, may_drop_local, sql, .. } = work.clone();
+            let resets = aimed.iter().filter(|(one, _)| *one == connection).map(|(_, resets)| *resets).max();
+            let (is_likely, may_drop) = (is_likely || resets.is_some(), may_drop || resets == Some(true));
             if is_local || is_likely || self.settings.watch_remote_databases {
                 let may_drop = may_drop || may_drop_local && is_local;
                 watch.watched.push(Watched {
@@ -83,13 +94,18 @@ impl Engine {
 
     /// A gap for each of these connection strings that leads to none of `connections`.
     pub(crate) fn aimed_elsewhere(&self, aims: &[String], connections: &[Connection]) -> Vec<Gap> {
-        let known: Vec<_> =
-            connections.iter().filter_map(|connection| connection.address(&self.env.home).ok()).collect();
-        let addresses = aims.iter().filter_map(|aim| {
-            Connection::new(aim, None, "/".as_ref(), &self.env_with_user()).ok()?.address(&self.env.home).ok()
-        });
-        let is_other = |aim: &backstep_postgres::Address| !known.iter().any(|own| own.is_same_database(aim));
-        addresses.filter(is_other).map(|aim| not_connected(&aim)).collect()
+        let env = self.env_with_user();
+        let aims = aims.iter().filter_map(|aim| Connection::new(aim, None, "/".as_ref(), &env).ok());
+        let others = aims.filter(|aim| !connections.iter().any(|own| own.is_same_database(aim)));
+        others.map(|aim| self.unwatched_gap(&aim)).collect()
+    }
+
+    fn unwatched_gap(&self, aim: &Connection) -> Gap {
+        let other = || Gap {
+            path: aim.place(&self.env.home),
+            ..Gap::new("is not connected, so what this does there cannot be undone")
+        };
+        aim.hosted().map_or_else(other, not_connected)
     }
 
     /// A tool that is given no database takes `DATABASE_URL`, which may have been changed since the connecting.
@@ -104,11 +120,12 @@ impl Engine {
             .collect();
         let is_connected =
             found.iter().any(|one| connections.iter().any(|own| own.is_same_database(&one.connection)));
-        let first = found
-            .first()
+        found
+            .iter()
+            .take(1)
             .filter(|_| !is_connected)
-            .and_then(|one| one.connection.address(&self.env.home).ok());
-        first.iter().map(not_connected).collect()
+            .map(|one| self.unwatched_gap(&one.connection))
+            .collect()
     }
 
     /// Only the place matters for an aim, so a missing user must not spoil it.
@@ -159,11 +176,4 @@ impl Engine {
         let _ = self.ask_keeper(&Request::Resume { actions }, false);
         value
     }
-}
-
-fn not_connected(aim: &backstep_postgres::Address) -> Gap {
-    Gap::at(
-        address(&aim.identity(), aim.user()),
-        "is not connected, so what this does there cannot be undone",
-    )
 }

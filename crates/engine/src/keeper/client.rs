@@ -12,7 +12,8 @@ use crate::{Engine, Error, Result};
 
 const START_UP: Duration = Duration::from_secs(5);
 /// All that it needs of the environment. An agent's keys stay out of a process that outlives the agent.
-const PASSED_ON: [&str; 3] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "TZ"];
+const PASSED_ON: [&str; 7] =
+    ["SSL_CERT_FILE", "SSL_CERT_DIR", "TZ", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
 
 impl Engine {
     pub(crate) fn ask_keeper(&self, request: &Request, may_start: bool) -> Result<Answer> {

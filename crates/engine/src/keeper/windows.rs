@@ -85,7 +85,7 @@ impl Windows {
     }
 
     fn watcher(&self, connection: &Connection) -> Result<Arc<Watcher>> {
-        let (address, mut watchers) = (connection.address(&self.env.home)?, self.watchers.lock());
+        let (address, mut watchers) = (connection.login(&self.env)?, self.watchers.lock());
         if let Some((_, watcher)) = watchers.get(&connection.name) {
             watcher.renew(address);
             return Ok(watcher.clone());

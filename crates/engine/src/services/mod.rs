@@ -13,6 +13,7 @@ use serde::Serialize;
 pub use self::firebase::FirebaseApp;
 pub use self::postgres::Postgres;
 use crate::report::{ConnectionReport, Health};
+pub use crate::supabase::Supabase;
 use crate::{Engine, Error, Result};
 
 pub trait Service: Sync {
@@ -71,7 +72,7 @@ pub struct Candidate {
     /// An agent asks about it at the start of a session.
     #[serde(skip)]
     pub is_offered: bool,
-    /// The secret that a person would have to give, if none was found.
+    /// The secret that a person can give, if the login that was found does not work.
     pub needs: Option<&'static str>,
 }
 

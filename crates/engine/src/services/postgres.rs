@@ -51,6 +51,8 @@ impl Service for Postgres {
     }
 
     fn connections(&self, engine: &Engine, cwd: &Path, probe: Probe) -> Result<Vec<ConnectionReport>> {
-        Ok(engine.connections_here(cwd)?.iter().map(|connection| engine.examine(connection, probe)).collect())
+        let mut here = engine.connections_here(cwd)?;
+        here.retain(|connection| connection.supabase.is_none());
+        Ok(here.iter().map(|connection| engine.examine(connection, probe)).collect())
     }
 }

@@ -24,6 +24,8 @@ pub struct Backend {
     pub in_environment: Vec<String>,
     /// The SQLite files that its command line names.
     pub files: Vec<PathBuf>,
+    /// Its command line, or its URL.
+    pub launch: Vec<String>,
 }
 
 pub(super) struct Coverage {
@@ -61,29 +63,36 @@ impl Engine {
             .iter()
             .any(|key| tool.call.args.get(key).is_some());
         let is_sure = !chooses && (uses_one(&backend.in_arguments) || uses_one(&backend.in_environment));
-        let identity = server.identity();
-        let gated = GATED.iter().find(|(name, takes, argument)| {
-            identity.as_deref() == Some(name)
-                && tool.call.tool == *takes
-                && tool.call.args[argument].as_str() == sql
-        });
-        let gated = gated
-            .map(|(.., argument)| *argument)
-            .filter(|_| connections.len() == 1 && gaps.is_empty() && sql.is_some());
-        let may_drop = sql.is_some_and(|sql| backstep_postgres::sql::Script::parse(sql).drops_database());
-        let watched = |connection| Watched {
-            connection,
-            sql: sql.map(Into::into),
-            gate: gated.is_some(),
-            may_drop,
-            is_database_work: true,
-            logs_in: false,
-            caller: backstep_postgres::Caller::Server,
-        };
-        Ok(Some(Coverage {
-            watch: DatabaseWatch { watched: connections.into_iter().map(watched).collect(), gaps },
-            gated,
-            is_sure,
-        }))
+        Ok(Some(Coverage { is_sure, ..watching(connections, gaps, tool, sql, server) }))
     }
+}
+
+pub(super) fn watching(
+    connections: Vec<crate::databases::Connection>,
+    gaps: Vec<Gap>,
+    tool: &ToolUse,
+    sql: Option<&str>,
+    server: &dyn Connection,
+) -> Coverage {
+    let identity = server.identity();
+    let gated = GATED.iter().find(|(name, takes, argument)| {
+        identity.as_deref() == Some(name)
+            && tool.call.tool == *takes
+            && tool.call.args[argument].as_str() == sql
+    });
+    let gated = gated
+        .map(|(.., argument)| *argument)
+        .filter(|_| connections.len() == 1 && gaps.is_empty() && sql.is_some());
+    let may_drop = sql.is_some_and(|sql| backstep_postgres::sql::Script::parse(sql).drops_database());
+    let watched = |connection| Watched {
+        connection,
+        sql: sql.map(Into::into),
+        gate: gated.is_some(),
+        may_drop,
+        is_database_work: true,
+        logs_in: false,
+        caller: backstep_postgres::Caller::Server,
+    };
+    let watch = DatabaseWatch { watched: connections.into_iter().map(watched).collect(), gaps };
+    Coverage { watch, gated, is_sure: false }
 }

@@ -9,7 +9,7 @@ use backstep_remote::{Rules, Started, Verdict};
 use serde_json::Value;
 
 use super::database::Coverage;
-use super::{Awaited, Connection, ToolUse, ToolWork, address};
+use super::{Awaited, Connection, ToolUse, ToolWork, address, supabase};
 use crate::capture::stored;
 use crate::{Engine, Result};
 
@@ -69,6 +69,9 @@ impl Engine {
             }));
         }
 
+        if let Some(why) = supabase::beyond_undo(tool, connection) {
+            return Ok(Some(without_undo(supabase::BASIS, &format!("is irreversible: {why}"))));
+        }
         let (identity, folders) = (connection.identity(), connection.folders());
         let seen = mcp::Tool {
             name,
@@ -87,16 +90,19 @@ impl Engine {
             return Ok(Some(ToolWork { summary, targets, ..work("a SQLite write, by its server's file") }));
         }
         let may_reach_database = sql.is_some() || matches!(guess, Guess::Write | Guess::Irreversible(_));
-        let covered = may_reach_database
-            .then(|| self.databases_for_tool(tool, sql, project, connection))
-            .transpose()?;
-        if let Some(Coverage { watch, gated, is_sure }) = covered.flatten() {
+        let (basis, covered) = match self.supabase_coverage(tool, sql, project, connection)? {
+            None if may_reach_database => (
+                if sql.is_some() { BY_SQL } else { "a write by a database's server" },
+                self.databases_for_tool(tool, sql, project, connection)?,
+            ),
+            covered => (supabase::BASIS, covered),
+        };
+        if let Some(Coverage { watch, gated, is_sure }) = covered {
             let reason = format!(
                 "{name} changed nothing in the connected database, and what it may have changed elsewhere cannot be undone"
             );
             let guessed = Awaited::Guess(Gap::at(address(server), reason));
             let awaited = (!is_sure || sql.is_none()).then(|| self.keep(&guessed)).transpose()?;
-            let basis = if sql.is_some() { BY_SQL } else { "a write by a database's server" };
             return Ok(Some(ToolWork { summary, databases: watch, gated, awaited, ..work(basis) }));
         }
         Ok(Some(match guess {

@@ -7,6 +7,7 @@ mod decide;
 mod lines;
 mod local_paths;
 mod own_server;
+mod supabase;
 mod watched;
 
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ pub use self::confinement::Confinement;
 pub use self::database::Backend;
 pub use self::decide::is_plain_read;
 pub use self::lines::rule_files;
+pub use self::supabase::may_need_entry;
 use crate::capture::{Call, Ending, Origin, Outcome, Work, stored};
 use crate::{Engine, Progress, Result};
 
@@ -143,6 +145,12 @@ impl Engine {
         let Some(begun) = journal.action_by_key(&origin.session, key)?.filter(is_open) else {
             return Ok(Outcome::default());
         };
+        if supabase::never_ran(&begun, reply) {
+            // Whatever changed while the person was being asked is someone else's.
+            self.stop_watching(&begun, false);
+            journal.write(|| journal.remove_action(&begun))?;
+            return Ok(Outcome::default());
+        }
         let awaited: Option<Awaited> = begun.watch.awaited.map(|hash| self.load(hash)).transpose()?;
         let failure = match (&awaited, reply) {
             (Some(Awaited::Rule { started, .. }), _) => started.failure(reply),

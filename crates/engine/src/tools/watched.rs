@@ -18,6 +18,7 @@ struct Watched {
     folders: Option<Vec<PathBuf>>,
     /// Only a hosted server is known to be the same in every project.
     scope: Option<String>,
+    launch: Vec<String>,
 }
 
 impl Server for Watched {
@@ -46,7 +47,7 @@ impl Connection for Watched {
     }
 
     fn backend(&self) -> Backend {
-        Backend::default()
+        Backend { launch: self.launch.clone(), ..Backend::default() }
     }
 
     fn is_wrapper(&self) -> bool {
@@ -55,12 +56,13 @@ impl Connection for Watched {
 }
 
 impl Engine {
-    /// `is_hosted`: the server is known to be on another machine.
+    /// `is_hosted`: the server is known to be on another machine. `launch`: its command line or URL, if known.
     pub fn watch_tool(
         &self,
         origin: &Origin,
         tool: &ToolUse,
         is_hosted: bool,
+        launch: Vec<String>,
         client_pid: Option<&str>,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
@@ -75,7 +77,7 @@ impl Engine {
         let scope = (!is_hosted).then(|| project.to_string_lossy().into_owned());
         let folders = (!is_hosted).then(|| vec![origin.root.clone().unwrap_or(project), origin.cwd.clone()]);
         let rules = Rules::load(&rule_files(&self.env, &[]));
-        let connection = Watched { line: self.client_line(origin, &tool.server), folders, scope };
+        let connection = Watched { line: self.client_line(origin, &tool.server), folders, scope, launch };
         // Gaps are told at the end, when it is known whether the call was a read after all.
         self.begin_tool(origin, tool, &rules, &connection, progress).map(|_| Outcome::default())
     }
@@ -98,8 +100,17 @@ impl Engine {
                 origin,
                 key,
                 reply,
-                &Watched { line: self.client_line(origin, server), folders: None, scope: None },
+                &Watched {
+                    line: self.client_line(origin, server),
+                    folders: None,
+                    scope: None,
+                    launch: Vec::new(),
+                },
             )?;
+        }
+        // A call that the person declined is no action.
+        if self.store.journal.action(&begun.id)?.is_none() {
+            return Ok(Outcome::default());
         }
         let action = self.amend(&begun, |action| {
             if was_read

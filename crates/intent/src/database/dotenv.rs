@@ -15,7 +15,7 @@ const PIECES: [(&str, &[&str]); 6] = [
 
 /// `(variable, connection string)`.
 pub fn connection_strings(text: &str) -> Vec<(String, String)> {
-    let variables = parse(text);
+    let variables = variables(text);
     let mut found: Vec<_> =
         variables.iter().filter_map(|(name, value)| Some((name.clone(), as_url(value)?))).collect();
     if found.is_empty() {
@@ -53,8 +53,8 @@ fn from_pieces(variables: &BTreeMap<String, String>, prefix: &str) -> Option<Str
     Some(pairs.collect::<Vec<_>>().join(" "))
 }
 
-/// The last of two equal names wins. Lines that are not assignments are passed over.
-fn parse(text: &str) -> BTreeMap<String, String> {
+/// Names are in upper case, and the last of two equal ones wins. Lines that are not assignments are passed over.
+pub fn variables(text: &str) -> BTreeMap<String, String> {
     let (mut variables, mut rest) = (BTreeMap::new(), text.trim_start_matches('\u{feff}'));
     let mut unfinished = BTreeMap::new();
     while !rest.is_empty() {

@@ -10,11 +10,13 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 pub use self::clients::urls_in;
-pub use self::dotenv::connection_strings;
+pub use self::dotenv::{connection_strings, variables};
 use crate::shell::World;
+use crate::supabase;
 
 const MAX_SCRIPT: usize = 256 << 10;
 const MAX_SCRIPTS: usize = 16;
+const LAUNCHERS: [&str; 5] = ["npm", "pnpm", "yarn", "bun", "make"];
 const SCRIPT_ENDINGS: [&str; 9] = ["js", "mjs", "cjs", "ts", "mts", "py", "rb", "php", "sh"];
 
 #[derive(Deserialize)]
@@ -48,13 +50,22 @@ pub struct DatabaseWork {
     pub sql: Option<String>,
     /// Connection strings for the databases that it names. They may hold passwords.
     pub aims: Vec<String>,
+    /// Its `supabase` commands, which each go to a database of their own and count for nothing above.
+    pub supabase: Vec<supabase::Command>,
 }
 
 /// `programs` are those that reading `command` found.
 pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn World) -> DatabaseWork {
+    let (all, supabase) = (programs, supabase::commands(command, programs));
+    // Nor does the name of the package script that holds one, such as `db:reset`.
+    let is_launcher = |argv: &[String]| {
+        !supabase.is_empty() && argv.first().is_some_and(|name| LAUNCHERS.contains(&bare(name)))
+    };
+    let programs: Vec<_> =
+        all.iter().filter(|argv| !supabase::is_command(argv) && !is_launcher(argv)).collect();
     let has_any = |argv: &[String], phrases: &[String]| phrases.iter().any(|phrase| has_phrase(argv, phrase));
     let matches = |phrases: &[String]| programs.iter().any(|argv| has_any(argv, phrases));
-    let arguments = || programs.iter().flatten();
+    let arguments = || programs.iter().copied().flatten();
     let has_word = |text: &str| {
         text.split(|c: char| !c.is_alphanumeric())
             .any(|word| SIGNS.words.iter().any(|sign| sign.eq_ignore_ascii_case(word)))
@@ -72,25 +83,28 @@ pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn Wor
                 || arguments().any(|word| says_drop(word.as_bytes()))
                 || files(words, &["sql"], cwd, world).iter().any(|sql| says_drop(sql)));
     // A script mostly drops a database of its own, which is no reason to download a remote one.
-    let may_drop_local = matches(&SIGNS.drops_local) || scripts.iter().any(|code| says_drop(code));
+    let may_drop_local = all.iter().any(|argv| has_any(argv, &SIGNS.drops_local))
+        || scripts.iter().any(|code| says_drop(code));
     DatabaseWork {
         runs_client,
         logs_in: programs.iter().any(|argv| has_any(argv, &SIGNS.logs_in) && !has_any(argv, &SIGNS.offline)),
         is_likely: runs_client
             || may_drop
-            || matches(&SIGNS.tests)
-            || has_code(command.as_bytes())
+            || all.iter().any(|argv| has_any(argv, &SIGNS.tests))
+            || supabase.is_empty() && has_code(command.as_bytes())
+            || !supabase.is_empty() && arguments().any(|word| has_code(word.as_bytes()))
             // What does not parse has no programs.
-            || programs.is_empty() && has_word(command)
+            || all.is_empty() && has_word(command)
             || arguments().any(|word| has_word(word))
             || scripts.iter().any(|code| has_code(code)),
         may_drop,
         may_drop_local,
-        sql: match programs {
+        sql: match all {
             [only] if !may_repeat(command) => clients::sql_of(only),
             _ => None,
         },
-        aims: clients::aims(command, programs),
+        aims: clients::aims(command, all),
+        supabase,
     }
 }
 
@@ -137,7 +151,7 @@ fn has_phrase(argv: &[String], phrase: &str) -> bool {
 }
 
 /// A program's name without its folder or version, as in `./bin/rails` and `prisma@6`.
-fn bare(word: &str) -> &str {
+pub(crate) fn bare(word: &str) -> &str {
     let name = word.rsplit('/').next().unwrap_or(word);
     name.split_once('@').map_or(name, |(name, _)| name)
 }

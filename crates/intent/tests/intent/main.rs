@@ -7,3 +7,4 @@ mod mcp;
 mod properties;
 mod secrets;
 mod shell;
+mod supabase;

@@ -64,6 +64,12 @@ pub fn wrap(env: Environment, options: Options, tell: fn(&str)) -> anyhow::Resul
     let backend = Backend {
         given: pg.transpose().context("--pg")?,
         files: Vec::new(),
+        launch: match &upstream {
+            Upstream::Url { url, .. } => vec![url.clone()],
+            Upstream::Program { argv } => {
+                argv.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+            }
+        },
         in_arguments: urls(&mut argv.iter()),
         in_environment: urls(&mut env.vars.values().filter(|_| !argv.is_empty())),
     };

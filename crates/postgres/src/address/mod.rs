@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -72,13 +73,24 @@ pub(crate) struct Tls {
     pub root_file: Option<PathBuf>,
     /// Further roots, as PEM.
     pub roots: Vec<Vec<u8>>,
+    /// The SHA-256, in hex, of roots that are trusted when the server presents them.
+    pub fingerprints: Vec<String>,
     /// The client's certificate and key.
     pub client: Option<(PathBuf, PathBuf)>,
     pub is_direct: bool,
     pub channel_binding: Option<bool>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+/// Tries to log in at one address.
+pub type Attempt<'a> = &'a mut dyn FnMut(&Address) -> Result<()>;
+
+/// Decides, for each new connection, where and as whom to log in.
+pub trait Opener: Send + Sync {
+    /// Succeeds only if its last attempt did.
+    fn open(&self, attempt: Attempt) -> Result<()>;
+}
+
+#[derive(Clone)]
 pub struct Address {
     /// Tried in order. Never empty.
     pub(crate) endpoints: Vec<Endpoint>,
@@ -90,6 +102,7 @@ pub struct Address {
     pub(crate) role: Option<String>,
     /// The schema that an ORM's `?schema=` puts on the search path.
     pub(crate) schema: Option<String>,
+    pub(crate) opener: Option<Arc<dyn Opener>>,
 }
 
 impl Address {
@@ -120,7 +133,42 @@ impl Address {
             tls: tls(&get, home)?,
             role: None,
             schema: get("schema").or(get("currentSchema")).map(str::to_owned),
+            opener: None,
         })
+    }
+
+    pub fn opened_by(self, opener: Arc<dyn Opener>) -> Self {
+        Self { opener: Some(opener), ..self }
+    }
+
+    /// The same login on another server.
+    pub fn at(mut self, host: &str, port: u16) -> Self {
+        let first = self.endpoints.swap_remove(0);
+        let ip = first.ip.filter(|_| first.host == host);
+        Self {
+            endpoints: vec![Endpoint { host: host.to_owned(), ip, port, password: first.password }],
+            ..self
+        }
+    }
+
+    pub fn with_user(self, user: &str) -> Self {
+        Self { user: user.to_owned(), ..self }
+    }
+
+    pub fn with_password(mut self, password: &str) -> Self {
+        self.endpoints.iter_mut().for_each(|endpoint| endpoint.password = Some(password.to_owned()));
+        self
+    }
+
+    /// Waits no longer than this for a login.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: self.timeout.min(timeout), ..self }
+    }
+
+    /// Where `sslmode` checks the server, also trusts a root in its chain that has one of these SHA-256s.
+    pub fn with_root_fingerprints(mut self, fingerprints: &[&str]) -> Self {
+        self.tls.fingerprints.extend(fingerprints.iter().map(|&hex| hex.to_owned()));
+        self
     }
 
     /// Acts as `role` in every transaction, as after `SET ROLE`.
@@ -238,6 +286,7 @@ fn tls<'a>(get: &dyn Fn(&str) -> Option<&'a str>, home: Option<&Path>) -> Result
         mode,
         root_file: file("sslrootcert", "root.crt").filter(|_| !is_system),
         roots: Vec::new(),
+        fingerprints: Vec::new(),
         client: file("sslcert", "postgresql.crt").zip(file("sslkey", "postgresql.key")),
         is_direct: get("sslnegotiation") == Some("direct"),
         channel_binding: match get("channel_binding") {

@@ -84,6 +84,16 @@ impl Row {
 
 impl Connection {
     pub fn open(address: &Address) -> Result<Self> {
+        let Some(opener) = &address.opener else { return Self::log_in(address) };
+        let mut opened = None;
+        opener.open(&mut |route| {
+            opened = Some(Self::log_in(&route.of_database(&address.database))?);
+            Ok(())
+        })?;
+        opened.ok_or_else(|| Error::Lost("no login was tried".into()))
+    }
+
+    fn log_in(address: &Address) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| Error::Lost(cause.to_string()))?;
         let client = runtime.block_on(login::connect(address))?;
@@ -221,8 +231,7 @@ impl Drop for Connection {
 
 /// Logs in and leaves, waiting less long than a call would.
 pub fn ping(address: &Address) -> Result<()> {
-    Connection::open(&Address { timeout: address.timeout.min(Duration::from_secs(4)), ..address.clone() })
-        .map(drop)
+    Connection::open(&address.clone().with_timeout(Duration::from_secs(4))).map(drop)
 }
 
 /// Keeps `sql` from leaving locks behind. Even one on a system catalog would hold up `VACUUM FULL`.

@@ -44,12 +44,18 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(unreadable(path))
 }
 
+fn fingerprint(certificate: &[u8]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, certificate);
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
+}
+
 #[derive(Debug)]
 struct Verifier {
     /// `None` takes any certificate.
     roots: Option<RootCertStore>,
     /// The roots that the user named. A self-signed server presents one of them as its own.
     named: Vec<CertificateDer<'static>>,
+    fingerprints: Vec<String>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -65,13 +71,13 @@ impl Verifier {
             named.extend(extra.map_err(unreadable(Path::new("a root certificate")))?);
         }
         let has_roots = tls.root_file.is_some() || !tls.roots.is_empty();
-        if tls.mode == SslMode::VerifyCa && !has_roots {
+        if tls.mode == SslMode::VerifyCa && !has_roots && tls.fingerprints.is_empty() {
             return Err(Error::Address(
                 "sslmode=verify-ca needs a root certificate; add sslrootcert=FILE".into(),
             ));
         }
         let checks_name = tls.mode == SslMode::VerifyFull;
-        let roots = (checks_name || tls.mode >= SslMode::Require && has_roots).then(|| {
+        let roots = (tls.mode >= SslMode::VerifyCa || tls.mode >= SslMode::Require && has_roots).then(|| {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(named.iter().cloned());
             // Anyone can get a certificate from a public issuer, so those count only with the name.
@@ -80,7 +86,7 @@ impl Verifier {
             }
             roots
         });
-        Ok(Self { roots, named, checks_name, algorithms })
+        Ok(Self { roots, named, fingerprints: tls.fingerprints.clone(), checks_name, algorithms })
     }
 }
 
@@ -96,7 +102,10 @@ impl ServerCertVerifier for Verifier {
         if let Some(roots) = &self.roots {
             let parsed = ParsedCertificate::try_from(own)?;
             if !self.named.contains(own) {
-                verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, self.algorithms.all)?;
+                let mut roots = roots.clone();
+                let is_pinned = |one: &&CertificateDer| self.fingerprints.contains(&fingerprint(one));
+                roots.add_parsable_certificates(chain.iter().filter(is_pinned).cloned());
+                verify_server_cert_signed_by_trust_anchor(&parsed, &roots, chain, now, self.algorithms.all)?;
             }
             if self.checks_name {
                 verify_server_name(&parsed, name)?;

@@ -56,3 +56,24 @@ fn a_login_can_be_renewed_and_can_act_as_another_role() {
         assert_eq!(database.shell("DROP TABLE t").changes[0].rows()["public.t"].deleted, 1);
     });
 }
+
+#[test]
+fn a_root_that_the_server_presents_is_trusted_by_its_fingerprint() {
+    each("", |database| {
+        let root = std::fs::read(database.cluster.folder.join("root.der")).unwrap();
+        let digest = ring::digest::digest(&ring::digest::SHA256, &root);
+        let own = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
+        for (host, fingerprint, connects) in [
+            ("localhost", own.clone(), true),
+            ("localhost", "0".repeat(64), false),
+            ("127.0.0.1", own, false),
+        ] {
+            let (port, name) = (database.cluster.port, &database.name);
+            let address = address(&format!(
+                "host={host} hostaddr=127.0.0.1 port={port} user=secure password='pass word' dbname={name} sslmode=verify-full"
+            ));
+            let result = backstep_postgres::ping(&address.with_root_fingerprints(&[&fingerprint]));
+            assert_eq!(result.is_ok(), connects, "{host}: {result:?}");
+        }
+    });
+}

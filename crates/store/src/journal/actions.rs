@@ -82,6 +82,13 @@ impl Journal {
         )
     }
 
+    /// For a call that turns out never to have run. Inside a transaction.
+    pub fn remove_action(&self, a: &Action) -> Result<()> {
+        self.run_sql("DELETE FROM effects WHERE action = ?", [&a.id.0])?;
+        self.run_sql("DELETE FROM project_actions WHERE action = ?", [a.seq])?;
+        self.run_sql("DELETE FROM actions WHERE seq = ?", [a.seq])
+    }
+
     pub fn set_agent(&self, id: &Id, agent: &str) -> Result<()> {
         self.run_sql("UPDATE actions SET agent = ? WHERE id = ?", params![agent, id.0])
     }

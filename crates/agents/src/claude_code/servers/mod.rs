@@ -44,6 +44,22 @@ pub fn at_end(env: &Environment, origin: &Origin) {
     at_start(env, origin);
 }
 
+/// The command line or URL in the entry that the client starts under this name in `folder`. Empty if none is found.
+pub fn launch_of(env: &Environment, folder: &Path, server: &str) -> Vec<String> {
+    let state = read_object(&state_file::path(env)).unwrap_or_default();
+    let project = project::Project::seen_from(folder, env, &state);
+    let shared = project.servers.iter().map(|(name, entry)| (name.as_str(), entry));
+    let mut all = state_file::entries(&state["projects"][&project.key])
+        .chain(shared)
+        .chain(state_file::entries(&state));
+    let words = match all.find(|(name, _)| *name == server).and_then(|(_, found)| entry::transport(found)) {
+        Some(entry::Transport::Child { command, args }) => [vec![command], args].concat(),
+        Some(entry::Transport::Remote { url, .. }) => vec![url],
+        None => Vec::new(),
+    };
+    words.into_iter().map(|word| expanded(word, env)).collect()
+}
+
 /// A missing file is an empty object.
 fn read_object(path: &Path) -> anyhow::Result<Value> {
     json_file::parse(&edits::read(path)?.unwrap_or_default())

@@ -30,7 +30,8 @@ WHERE objid >= 16384 AND (refobjid >= 16384 OR refclassid = 'pg_namespace'::regc
   AND (deptype IN ('n', 'a') OR deptype IN ('i', 'e') AND objsubid = 0)
   AND (relkind IN ('r', 'p', 'S') AND refclassid = 'pg_class'::regclass) IS NOT TRUE;
 
--- What is not modelled is only noticed. An extension's own objects come and go with it.
+-- What is not modelled is only noticed. An extension's own objects come and go with it, and Supabase
+-- makes a `cli_login_` role whenever its command needs one.
 SELECT json_build_object('fact', 'unmodelled', 'what', what, 'hash', sum(hashtextextended(content, 0))::text)
 FROM (
   SELECT 'casts', tableoid, oid, o::text FROM pg_cast o WHERE oid >= 16384
@@ -53,8 +54,9 @@ FROM (
   UNION ALL SELECT 'security labels', 0, 0, o::text FROM pg_seclabel o
   UNION ALL SELECT 'large objects', 0, 0, o::text FROM (SELECT oid FROM pg_largeobject_metadata ORDER BY 1 DESC LIMIT 1000) o
   UNION ALL SELECT 'roles', 0, 0, (rolname, rolsuper, rolcreaterole, rolcreatedb, rolcanlogin, rolbypassrls, rolconfig)::text
-    FROM pg_roles
+    FROM pg_roles WHERE rolname !~ '^cli_login_'
   UNION ALL SELECT 'roles', 0, 0, (roleid, member, admin_option)::text FROM pg_auth_members
+    WHERE pg_get_userbyid(member) !~ '^cli_login_' AND pg_get_userbyid(roleid) !~ '^cli_login_'
   UNION ALL SELECT 'privileges on the database', 0, 0, (datdba, datacl)::text
     FROM pg_database WHERE datname = current_database()
 ) u (what, class, id, content)

@@ -108,7 +108,8 @@ fn write_certificates(folder: &Path) {
     };
     let (root, _, key) = (authority("root"), authority("stranger"), rcgen::KeyPair::generate().unwrap());
     let server = rcgen::CertificateParams::new(["localhost".into()]).unwrap().signed_by(&key, &root).unwrap();
-    std::fs::write(folder.join("server.crt"), server.pem()).unwrap();
+    std::fs::write(folder.join("root.der"), root.der()).unwrap();
+    std::fs::write(folder.join("server.crt"), server.pem() + &root.pem()).unwrap();
     std::fs::write(folder.join("server.key"), key.serialize_pem()).unwrap();
     std::fs::set_permissions(folder.join("server.key"), std::fs::Permissions::from_mode(0o600)).unwrap();
 }

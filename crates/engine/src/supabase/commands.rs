@@ -1,0 +1,65 @@
+//! Which database each `supabase` command in a shell call writes to.
+
+use std::path::{Path, PathBuf};
+
+use backstep_intent::supabase::{Aim, Command};
+use backstep_model::Gap;
+
+use super::files::Folder;
+use super::{LOCAL, not_connected};
+use crate::databases::Connection;
+use crate::{Engine, Result};
+
+const UNKNOWN: &str = "could not tell which Supabase database this changes";
+
+#[derive(Default)]
+pub struct Aimed {
+    /// Each with whether it is reset.
+    pub connections: Vec<(Connection, bool)>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Engine {
+    /// `workdirs` are the folders that the call's programs run in.
+    pub(crate) fn supabase_aims(&self, commands: &[Command], workdirs: &[PathBuf], project: &Path) -> Aimed {
+        let mut aimed = Aimed::default();
+        for Command { aim, resets, workdir, beyond_undo } in commands {
+            aimed.gaps.extend(beyond_undo.map(Gap::new));
+            let Some(aim) = aim else { continue };
+            let start = |folder: &PathBuf| folder.join(workdir.as_deref().unwrap_or_default());
+            let mut folders: Vec<_> =
+                workdirs.iter().filter_map(|folder| Folder::above(&start(folder))).collect();
+            if folders.is_empty() {
+                // A ref may still come from an option or a variable.
+                folders.push(Folder(project.join("supabase")));
+            }
+            for folder in &folders {
+                match self.aimed_at(aim, folder, project) {
+                    Ok(Ok(connection)) => aimed.connections.push((connection, *resets)),
+                    Ok(Err(gap)) => aimed.gaps.push(gap),
+                    Err(cause) => aimed.gaps.push(Gap::new(format!("no database was watched: {cause}"))),
+                }
+            }
+        }
+        aimed
+    }
+
+    fn aimed_at(&self, aim: &Aim, folder: &Folder, project: &Path) -> Result<Result<Connection, Gap>> {
+        let reference = match aim {
+            Aim::Project(reference) => reference.clone(),
+            Aim::Linked => folder.linked(&self.env),
+            Aim::Local => {
+                let port = match folder.config(&self.env) {
+                    Ok(Some(config)) => config.db_port,
+                    Ok(None) => return Ok(Err(Gap::new(UNKNOWN))),
+                    Err(cause) => return Ok(Err(Gap::new(format!("{UNKNOWN}: {cause}")))),
+                };
+                let mut connected = self.connections_of(project)?.into_iter();
+                let found = connected.find(|connection| connection.is_local_stack(port, &self.env.home));
+                return Ok(found.ok_or_else(|| not_connected(LOCAL)));
+            }
+        };
+        let Some(reference) = reference else { return Ok(Err(Gap::new(UNKNOWN))) };
+        Ok(self.supabase_connection(&reference, project)?.ok_or_else(|| not_connected(&reference)))
+    }
+}

@@ -1,0 +1,121 @@
+//! The arguments of the `supabase` command.
+
+use super::{BRANCH, DEPLOY, PROJECT, SETTINGS, STORAGE, as_ref};
+use crate::database::bare;
+
+/// Options that may come before a subcommand, with a value that is not one.
+const VALUED: [&str; 9] = [
+    "--workdir",
+    "--profile",
+    "--output",
+    "-o",
+    "--network-id",
+    "--dns-resolver",
+    "--project-ref",
+    "--password",
+    "-p",
+];
+const RUNNERS: [&str; 7] = ["npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun"];
+
+/// The subcommands that write to a database, with the one that they take unless told otherwise.
+const WRITES: [(&str, &[&str], Aim); 5] = [
+    ("db", &["reset", "query"], Aim::Local),
+    ("db", &["push", "pull"], Aim::Linked),
+    ("migration", &["up", "down", "squash"], Aim::Local),
+    ("migration", &["repair"], Aim::Linked),
+    ("seed", &["buckets"], Aim::Local),
+];
+
+const BEYOND: [(&str, &[&str], &str); 8] = [
+    ("functions", &["deploy", "delete"], DEPLOY),
+    ("branches", &["create", "delete", "update", "pause", "unpause", "merge", "reset", "disable"], BRANCH),
+    ("storage", &["rm", "mv", "cp"], STORAGE),
+    ("seed", &["buckets"], STORAGE),
+    ("secrets", &["set", "unset"], SETTINGS),
+    ("config", &["push"], SETTINGS),
+    ("projects", &["create", "delete"], PROJECT),
+    ("backups", &["restore"], PROJECT),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Aim {
+    Local,
+    /// The project that its folder is linked to.
+    Linked,
+    /// `None` if the ref cannot be worked out.
+    Project(Option<String>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// The database that it writes to.
+    pub aim: Option<Aim>,
+    /// It destroys all that is there.
+    pub resets: bool,
+    pub workdir: Option<String>,
+    /// Why it cannot be undone.
+    pub beyond_undo: Option<&'static str>,
+}
+
+/// What follows the program's name. With `--db-url` it is a client like any other.
+fn arguments(argv: &[String]) -> Option<&[String]> {
+    let reach = if RUNNERS.contains(&bare(argv.first()?)) { 4 } else { 1 };
+    let at = argv.iter().take(reach).position(|word| bare(word) == "supabase")?;
+    Some(&argv[at + 1..]).filter(|args| option(args, "--db-url").is_none())
+}
+
+pub fn is_command(argv: &[String]) -> bool {
+    arguments(argv).is_some()
+}
+
+pub(super) fn option<'a>(args: &'a [String], name: &str) -> Option<&'a str> {
+    args.iter().enumerate().rev().find_map(|(at, word)| match word.strip_prefix(name)? {
+        "" => args.get(at + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    })
+}
+
+/// `programs` are those that reading `text` found.
+pub fn commands(text: &str, programs: &[Vec<String>]) -> Vec<Command> {
+    let assigned = |name: &str| {
+        let mut words = text.split_whitespace().filter_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+        words.next_back().map(|value| value.trim_matches(['"', '\'', ';']))
+    };
+    let (mut linked, mut found) = (assigned("SUPABASE_PROJECT_ID").map(as_ref), Vec::new());
+    for args in programs.iter().filter_map(|argv| arguments(argv)) {
+        let has = |flag: &str| {
+            args.iter().any(|arg| arg.strip_prefix(flag).is_some_and(|rest| ["", "=true"].contains(&rest)))
+        };
+        let is_value = |at: usize| at > 0 && VALUED.contains(&args[at - 1].as_str());
+        let mut words = args.iter().enumerate().filter(|(at, word)| !word.starts_with('-') && !is_value(*at));
+        let mut next = || words.next().map_or("", |(_, word)| word.as_str());
+        let (group, verb) = (next().replace("migrations", "migration"), next());
+        let named = option(args, "--project-ref").map(as_ref);
+        if group == "link" {
+            linked = Some(named.clone().flatten());
+        }
+        if has("--help") || has("-h") || has("--dry-run") {
+            found.push(Command::default());
+            continue;
+        }
+        let usual = WRITES.iter().find(|(name, verbs, _)| *name == group && verbs.contains(&verb));
+        let aim = usual.map(|(.., usual)| match named {
+            _ if has("--local") => Aim::Local,
+            Some(name) => Aim::Project(name),
+            None if has("--linked") || has("--remote") || *usual == Aim::Linked => {
+                linked.clone().map_or(Aim::Linked, Aim::Project)
+            }
+            None => Aim::Local,
+        });
+        // A copy out of Storage ends with a local path.
+        let is_download = verb == "cp" && !next().is_empty() && !next().starts_with("ss://");
+        let beyond = BEYOND.iter().find(|(name, verbs, _)| *name == group && verbs.contains(&verb));
+        found.push(Command {
+            resets: aim.is_some() && ["reset", "down"].contains(&verb),
+            aim,
+            workdir: option(args, "--workdir").or_else(|| assigned("SUPABASE_WORKDIR")).map(Into::into),
+            beyond_undo: beyond.filter(|_| !is_download).map(|(.., why)| *why),
+        });
+    }
+    found
+}

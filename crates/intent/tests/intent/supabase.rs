@@ -1,0 +1,63 @@
+use backstep_intent::supabase::{Aim, Config, Place, commands, place_of_server};
+
+const REF: &str = "abcdefghijklmnopqrst";
+
+fn words(line: &str) -> Vec<String> {
+    line.replace("REF", REF).split_whitespace().map(Into::into).collect()
+}
+
+#[test]
+fn each_command_has_its_own_database() {
+    let project = || Some(Aim::Project(Some(REF.into())));
+    for (line, aim, is_beyond_undo) in [
+        ("supabase db reset", Some(Aim::Local), false),
+        ("supabase --workdir db db reset --linked", Some(Aim::Linked), false),
+        ("npx -y supabase@latest db push -p local", Some(Aim::Linked), false),
+        ("./node_modules/.bin/supabase db push --local", Some(Aim::Local), false),
+        ("supabase migration up --project-ref=REF", project(), false),
+        ("supabase link --project-ref REF && supabase db push", project(), false),
+        ("supabase db push --project-ref a/b", Some(Aim::Project(None)), false),
+        ("supabase db push --dry-run", None, false),
+        ("supabase db diff", None, false),
+        ("supabase functions deploy hello", None, true),
+        ("supabase storage cp a.png ss:///avatars", None, true),
+        ("supabase storage cp ss:///avatars/a.png .", None, false),
+    ] {
+        let programs: Vec<_> = line.split("&&").map(words).collect();
+        let last = commands(line, &programs).pop().unwrap();
+        assert_eq!((last.aim, last.beyond_undo.is_some()), (aim, is_beyond_undo), "{line}");
+    }
+    for line in ["supabase db push --db-url postgres://h/d", "git add supabase db reset"] {
+        assert_eq!(commands(line, &[words(line)]), [], "{line}");
+    }
+}
+
+#[test]
+fn a_server_says_where_it_goes() {
+    let hosted = || Some(Place::Hosted(REF.into()));
+    for (line, place) in [
+        ("npx @supabase/mcp-server-supabase --project-ref=REF", hosted()),
+        ("npx mcp-remote https://example.invalid/mcp?read_only=false&project_ref=REF", hosted()),
+        ("http://localhost:54321/mcp", Some(Place::Local(54321))),
+        ("https://example.invalid/mcp", None),
+        ("node server.js --api-url http://127.0.0.1:8000", None),
+    ] {
+        assert_eq!(place_of_server(&words(line)), place, "{line}");
+    }
+}
+
+#[test]
+fn settings_as_people_save_them() {
+    let var = |name: &str| (name == "PORT").then(|| "6000".to_owned());
+    for (file, text, port) in [
+        ("config.toml", "", Some(54322)),
+        ("config.toml", "\u{feff}[db] # mine\r\nport = 6_000\r\n[db.pooler]\r\nport = 1\r\n", Some(6000)),
+        ("config.toml", "db.port = 'env(PORT)'", Some(6000)),
+        ("config.jsonc", "// mine\r\n{ \"db\": { \"port\": 6000, }, }", Some(6000)),
+        ("config.toml", "db.port = 'env(UNSET)'", None),
+        ("config.json", r#"{"db": {"port": 70000}}"#, None),
+        ("config.json", "{", None),
+    ] {
+        assert_eq!(Config::parse(file, text, &var).ok().map(|config| config.db_port), port, "{text}");
+    }
+}

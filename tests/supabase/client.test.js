@@ -1,0 +1,89 @@
+// The real Claude Code client, with the real Supabase server where only the mod can watch it, as it would a connector.
+import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { ClaudeClient } from '../support/claude-client.js'
+import { reply } from '../support/claude-scene.js'
+import { expect, json } from '../support/project.js'
+import { BRANCH, PROJECT, supabaseTest, TOKEN } from '../support/supabase.js'
+import { inTerminal } from '../support/terminal.js'
+import { until } from '../support/wait.js'
+
+const call = (tool, input) => [{ tool: `mcp__${tool}`, input }]
+const script = {
+  'tidy up': [
+    call('db__execute_sql', { query: "UPDATE notes SET body = 'tidy' WHERE id < 3" }),
+    call('db__apply_migration', { name: 'pay', query: 'ALTER TABLE payroll ADD bonus int' }),
+    reply('Tidied.'),
+  ],
+  'wipe it': [call('db__execute_sql', { query: 'DELETE FROM notes' }), reply('As you wish.')],
+  'connect everything': [call('backstep__connect', {}), reply('That is that.')],
+}
+
+async function open({ box, mcpUrl }, firstScreen) {
+  const client = await ClaudeClient.install(box, script)
+  expect(box, 0, ['setup', '--yes'])
+  // A server given on the command line is out of setup's reach, and its ref is in no file that Backstep reads.
+  const url = `${await mcpUrl()}?project_ref=${PROJECT}&features=database,development`
+  const db = { type: 'http', url, headers: { Authorization: `Bearer ${TOKEN}` } }
+  box.write({ '../mcp.json': JSON.stringify({ mcpServers: { db } }) })
+  const flags = ['--mcp-config', box.path('../mcp.json'), '--allowedTools', 'mcp__db', 'mcp__backstep']
+  return { client, terminal: await client.open(flags, firstScreen) }
+}
+
+supabaseTest(
+  'the mod asks to connect, and the key undoes watched calls after the login has expired',
+  async (world) => {
+    const { box, dump, control, link, signIn } = world
+    link()
+    signIn()
+    const { client, terminal } = await open(world, /Connect the Supabase project/)
+    const before = dump(PROJECT)
+    await terminal.see(/Not now[\s\S]*Don't ask for this project/)
+    await control({ ttl: 3 })
+    await client.choose('Connect')
+    await terminal.see(/Connected\./)
+    await control({ ttl: 300 })
+    await Promise.all([sleep(3000), client.serversConnected(['db'])])
+
+    await client.say('wipe it')
+    await terminal.see(/destructive operations[\s\S]*Decline/)
+    await until(() => {
+      terminal.press('Escape')
+      return !/Decline/.test(terminal.screen())
+    })
+    await terminal.see(/As you wish\./)
+    assert.deepEqual(json(box, ['log']), [])
+
+    await client.ask('tidy up', /Tidied\./)
+    assert.deepEqual(
+      json(box, ['log']).map(({ tool, via, coverage }) => [tool, via, coverage]),
+      ['apply_migration', 'execute_sql'].map((tool) => [tool, 'mod', 'full']),
+    )
+    assert.notDeepEqual(dump(PROJECT), before)
+    terminal.press('C-z')
+    await client.choose('Undo')
+    await terminal.see(/Undid this/)
+    assert.deepEqual([dump(PROJECT), (await control()).logins], [before, 2])
+  },
+  inTerminal,
+)
+
+supabaseTest(
+  "after \"Don't ask\", the model's connect tool still has the person confirm each host",
+  async (world) => {
+    const { box, url } = world
+    box.write({ '.env': `A=${url(PROJECT)}\nB=${url(BRANCH)}\n` })
+    const { client, terminal } = await open(world, /Connect the Supabase project/)
+    await client.choose("Don't ask for this project")
+    await terminal.see(/Nothing was connected/)
+
+    await client.say('connect everything')
+    await terminal.see(new RegExp(`Connect the Supabase project ${PROJECT}`))
+    await client.choose('Connect', new RegExp(`Connect the Supabase project ${BRANCH}`))
+    await client.choose('Not now')
+    await terminal.see(/That is that\./)
+    assert.match(client.lastRequest(), new RegExp(`Protected:.*supabase:${PROJECT}.*Not connected:.*${BRANCH}`))
+    assert.equal(json(box, ['status']).connections.length, 1)
+  },
+  inTerminal,
+)
