@@ -4,7 +4,15 @@ import path from 'node:path'
 import { attempt, fail, isInstalled, repository } from './run.js'
 
 /** Programs that tests drive, each with its Debian package. */
-const PROGRAMS = { tmux: 'tmux', zsh: 'zsh', fish: 'fish', rsync: 'rsync', make: 'make', python3: 'python3', openssl: 'openssl' }
+const PROGRAMS = {
+  tmux: 'tmux',
+  zsh: 'zsh',
+  fish: 'fish',
+  rsync: 'rsync',
+  make: 'make',
+  python3: 'python3',
+  openssl: 'openssl',
+}
 
 /** Runs `npm ci`, unless every development dependency is there at its locked version. */
 export function installNodeModules() {

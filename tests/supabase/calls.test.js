@@ -6,7 +6,10 @@ import { expect, json, notices } from '../support/project.js'
 import { BRANCH, PROJECT, supabaseTest, TOKEN } from '../support/supabase.js'
 
 async function wrapped({ box, mcpServer }, ...flags) {
-  const client = await connect(box, wrap('db', mcpServer('--features', 'database,branching,functions', ...flags)))
+  const client = await connect(
+    box,
+    wrap('db', mcpServer('--features', 'database,branching,functions', ...flags)),
+  )
   return (name, args) => client.callTool({ name, arguments: args })
 }
 
@@ -25,7 +28,10 @@ supabaseTest('SQL and migrations come back, with the history row and no wider ac
   const busy = setInterval(() => app.query('SELECT 1'), 20)
   await roundTrip(PROJECT, async () => {
     await send('execute_sql', { query: "DELETE FROM auth.users WHERE email LIKE 'a@%'" })
-    await send('apply_migration', { name: 'tidy', query: 'DROP TABLE payroll; ALTER TABLE notes DISABLE ROW LEVEL SECURITY' })
+    await send('apply_migration', {
+      name: 'tidy',
+      query: 'DROP TABLE payroll; ALTER TABLE notes DISABLE ROW LEVEL SECURITY',
+    })
     await send('apply_migration', { name: 'data', query: "UPDATE notes SET body = 'new'" })
     assert.equal(sql(PROJECT, 'SELECT count(*) FROM supabase_migrations.schema_migrations'), '2')
   }).finally(() => {
@@ -41,7 +47,7 @@ supabaseTest('SQL and migrations come back, with the history row and no wider ac
 supabaseTest('each call is matched to its own project or branch', async (world) => {
   const { box, url, dump, roundTrip } = world
   expect(box, 0, ['connect', 'postgres', url(PROJECT)])
-  const call = await wrapped(world)
+  let call = await wrapped(world)
   const wipe = (project_id, table) => call('execute_sql', { project_id, query: `DELETE FROM ${table}` })
   await wipe(BRANCH, 'payroll')
   const [action] = json(box, ['log'])
@@ -49,6 +55,8 @@ supabaseTest('each call is matched to its own project or branch', async (world) 
   assert.match(expect(box, 2, ['connect']), new RegExp(`${BRANCH}.*an agent's call`))
 
   expect(box, 0, ['connect', 'supabase', url(BRANCH)])
+  // A new server starts a new run.
+  call = await wrapped(world)
   const project = dump(PROJECT)
   await roundTrip(BRANCH, async () => {
     await wipe(BRANCH, 'notes')
@@ -103,7 +111,11 @@ supabaseTest('hooks alone match a call by its arguments or its entry, and remind
   const { box, url, hosts, sql, roundTrip } = world
   let calls = 0
   const call = (server, ref, query, more) => {
-    const event = { tool_use_id: `id${++calls}`, tool_name: `mcp__${server}__execute_sql`, tool_input: { query, ...more } }
+    const event = {
+      tool_use_id: `id${++calls}`,
+      tool_name: `mcp__${server}__execute_sql`,
+      tool_input: { query, ...more },
+    }
     const answers = [box.hook('UserPromptSubmit', { prompt: 'go' }), box.hook('PreToolUse', event)]
     sql(ref, query)
     return notices([...answers, box.hook('PostToolUse', { ...event, tool_response: [] })])

@@ -46,10 +46,12 @@ supabaseTest(
     await Promise.all([sleep(3000), client.serversConnected(['db'])])
 
     await client.say('wipe it')
-    await terminal.see(/destructive operations[\s\S]*Decline/)
-    await until(() => {
-      terminal.press('Escape')
-      return !/Decline/.test(terminal.screen())
+    await terminal.see(/destructive operations[\s\S]*❯ Decline/)
+    // The client ignores keys for a moment after a dialog opens.
+    await until(async () => {
+      if (!/❯ Decline/.test(terminal.screen())) return true
+      terminal.press('Enter')
+      await sleep(200)
     })
     await terminal.see(/As you wish\./)
     assert.deepEqual(json(box, ['log']), [])
@@ -69,7 +71,7 @@ supabaseTest(
 )
 
 supabaseTest(
-  "after \"Don't ask\", the model's connect tool still has the person confirm each host",
+  'after "Don\'t ask", the model\'s connect tool still has the person confirm each host',
   async (world) => {
     const { box, url } = world
     box.write({ '.env': `A=${url(PROJECT)}\nB=${url(BRANCH)}\n` })
@@ -82,7 +84,10 @@ supabaseTest(
     await client.choose('Connect', new RegExp(`Connect the Supabase project ${BRANCH}`))
     await client.choose('Not now')
     await terminal.see(/That is that\./)
-    assert.match(client.lastRequest(), new RegExp(`Protected:.*supabase:${PROJECT}.*Not connected:.*${BRANCH}`))
+    assert.match(
+      client.lastRequest(),
+      new RegExp(`Protected:.*supabase:${PROJECT}.*Not connected:.*${BRANCH}`),
+    )
     assert.equal(json(box, ['status']).connections.length, 1)
   },
   inTerminal,

@@ -14,37 +14,56 @@ const found = (box) => json(box, ['connect', '--list']).found.map(({ name }) => 
 const connected = (box) => json(box, ['status']).connections.map(({ name, health }) => [name, health.state])
 const CONNECT = ['connect', 'supabase', PROJECT]
 
-supabaseTest('a project is found wherever its ref is written, and nothing is contacted', async ({ box, control }) => {
-  for (const files of [
-    { 'supabase/.temp/project-ref': `${PROJECT}\r\n` },
-    { 'supabase/.link.json': JSON.stringify({ project: { ref: BRANCH }, active_branch: { ref: PROJECT } }) },
-    { 'apps/web/.env.local': `\ufeff# web\r\nexport VITE_SUPABASE_URL="https://${PROJECT}.supabase.co/"\r\n` },
-    { '.env': `supabase_project_id='${PROJECT}' # prod\n# OLD=https://${BRANCH}.supabase.co` },
-    { '.mcp.json': JSON.stringify({ mcpServers: { db: { args: ['--project-ref', PROJECT] } } }) },
-  ]) {
-    box.write(files)
-    assert.deepEqual(found(box), [`supabase:${PROJECT}`], Object.keys(files)[0])
-    fs.rmSync(box.path(Object.keys(files)[0]))
-  }
-  box.write({ 'supabase/config.toml': '[db]\nport = "many"\nsecret = "hunter2' })
-  assert.match(expect(box, 0, ['connect']), /config\.toml: line 3/)
-  assert.doesNotMatch(expect(box, 0, ['connect']), /hunter2/)
-  assert.equal((await control()).logins, 0)
-})
+supabaseTest(
+  'a project is found wherever its ref is written, and nothing is contacted',
+  async ({ box, control }) => {
+    for (const files of [
+      { 'supabase/.temp/project-ref': `${PROJECT}\r\n` },
+      {
+        'supabase/.link.json': JSON.stringify({ project: { ref: BRANCH }, active_branch: { ref: PROJECT } }),
+      },
+      {
+        'apps/web/.env.local': `\ufeff# web\r\nexport VITE_SUPABASE_URL="https://${PROJECT}.supabase.co/"\r\n`,
+      },
+      { '.env': `supabase_project_id='${PROJECT}' # prod\n# OLD=https://${BRANCH}.supabase.co` },
+      { '.mcp.json': JSON.stringify({ mcpServers: { db: { args: ['--project-ref', PROJECT] } } }) },
+    ]) {
+      box.write(files)
+      assert.deepEqual(found(box), [`supabase:${PROJECT}`], Object.keys(files)[0])
+      fs.rmSync(box.path(Object.keys(files)[0]))
+    }
+    box.write({ 'supabase/config.toml': '[db]\nport = "many"\nsecret = "hunter2' })
+    assert.match(expect(box, 0, ['connect']), /config\.toml: line 3/)
+    assert.doesNotMatch(expect(box, 0, ['connect']), /hunter2/)
+    assert.equal((await control()).logins, 0)
+  },
+)
 
 supabaseTest('a connection string in .env comes before a sign-in', async (world) => {
   const { box, url, control, holders, signIn } = world
   signIn()
   box.write({ '.env': `POSTGRES_PRISMA_URL="${url(PROJECT)}?pgbouncer=true"` })
-  assert.match(expect(box, 2, ['connect']), new RegExp(`Supabase project ${PROJECT} at 127.*POSTGRES_PRISMA_URL in .env`))
+  assert.match(
+    expect(box, 2, ['connect']),
+    new RegExp(`Supabase project ${PROJECT} at 127.*POSTGRES_PRISMA_URL in .env`),
+  )
   assert.match(expect(box, 0, ['connect', '--yes']), new RegExp(`Protected:\n  supabase:${PROJECT}`))
   assert.deepEqual(connected(box), [[`supabase:${PROJECT}`, 'ok']])
-  assert.deepEqual([(await control()).logins, holders(PASSWORD), holders(TOKEN)], [0, ['connections.json'], []])
+  assert.deepEqual(
+    [(await control()).logins, holders(PASSWORD), holders(TOKEN)],
+    [0, ['connections.json'], []],
+  )
 
   box.write({ '.env': `DATABASE_URL=${url(PROJECT, '[YOUR-PASSWORD]')}` })
   expect(box, 0, CONNECT)
-  assert.deepEqual([(await control()).logins, holders(PASSWORD), holders(TOKEN)], [1, [], ['connections.json']])
-  assert.match(expect(box, 2, ['connect', 'supabase', BRANCH, '--stdin'], { input: url(PROJECT) }), /not for branch/)
+  assert.deepEqual(
+    [(await control()).logins, holders(PASSWORD), holders(TOKEN)],
+    [1, [], ['connections.json']],
+  )
+  assert.match(
+    expect(box, 2, ['connect', 'supabase', BRANCH, '--stdin'], { input: url(PROJECT) }),
+    /not for branch/,
+  )
 })
 
 supabaseTest('a temporary login is renewed only when a new connection needs it', async (world) => {
@@ -78,7 +97,10 @@ supabaseTest('a temporary login is renewed only when a new connection needs it',
 })
 
 supabaseTest('a token comes from the variable, the keyring or the file', async ({ box }) => {
-  assert.match(expect(box, 1, CONNECT, { env: { SUPABASE_ACCESS_TOKEN: `${TOKEN}0` } }), /401.*supabase login/)
+  assert.match(
+    expect(box, 1, CONNECT, { env: { SUPABASE_ACCESS_TOKEN: `${TOKEN}0` } }),
+    /401.*supabase login/,
+  )
   expect(box, 0, ['connect', 'supabase', BRANCH], { env: { SUPABASE_ACCESS_TOKEN: TOKEN } })
   box.write({ '../../../bin/secret-tool': `#!/bin/sh\necho go-keyring-base64:${btoa(TOKEN)}\n` })
   fs.chmodSync(`${box.root}/bin/secret-tool`, 0o755)
@@ -98,7 +120,10 @@ supabaseTest('each failure names its cause', async ({ box, url, hosts, control, 
     await control(changes)
     assert.match(expect(box, 1, CONNECT), cause)
   }
-  assert.match(expect(box, 1, ['connect', 'supabase', url(PROJECT)]), /Tenant or user not found; the project is paused/)
+  assert.match(
+    expect(box, 1, ['connect', 'supabase', url(PROJECT)]),
+    /Tenant or user not found; the project is paused/,
+  )
   assert.deepEqual(holders(TOKEN), [])
 
   await control({ status: 'ACTIVE_HEALTHY', hasIpv6: false })
@@ -124,7 +149,10 @@ supabaseTest(
         -addext subjectAltName=IP:${hosts.direct[PROJECT]} -keyout ${name}.key -out ${name}.crt`)
     await control({ tls: { key: box.read('own.key'), cert: box.read('own.crt') } })
     signIn()
-    assert.match(expect(box, 1, CONNECT, { env: { PGSSLROOTCERT: 'other.crt' } }), /private root.*PGSSLROOTCERT/)
+    assert.match(
+      expect(box, 1, CONNECT, { env: { PGSSLROOTCERT: 'other.crt' } }),
+      /private root.*PGSSLROOTCERT/,
+    )
     expect(box, 0, CONNECT, { env: { PGSSLROOTCERT: 'own.crt' } })
   },
   needs('openssl'),
@@ -134,7 +162,10 @@ supabaseTest(
   'at a terminal, `setup` takes a connection string and `connect` asks about each host',
   async ({ box, url, hosts, link }) => {
     link()
-    box.write({ '.env': `URL=https://${BRANCH}.supabase.co`, 'supabase/config.jsonc': `{"db":{"port":${hosts.local}}}` })
+    box.write({
+      '.env': `URL=https://${BRANCH}.supabase.co`,
+      'supabase/config.jsonc': `{"db":{"port":${hosts.local}}}`,
+    })
     const terminal = new Terminal(box)
     for (const [answer, outcome] of [
       ['', /also protects the Supabase project project[\s\S]*ready> *\n/],
@@ -162,19 +193,30 @@ supabaseTest(
   inTerminal,
 )
 
-supabaseTest("`backstep mcp`'s tool connects what the person ticks, and nothing unasked", async ({ box, url }) => {
-  box.write({ '.env': `A=${url(PROJECT)}\nB=${url(BRANCH)}\n` })
-  const use = async (answer) => {
-    const prepare = (client) => client.setRequestHandler(ElicitRequestSchema, ({ params }) => answer(params))
-    const client = await connect(box, [backstepBin, 'mcp'], answer && { capabilities: { elicitation: {} }, prepare })
-    return textOf(await client.callTool({ name: 'connect', arguments: {} }))
-  }
-  assert.match(await use(), /could not be asked/)
-  assert.match(await use(() => ({ action: 'decline' })), /did not agree/)
-  assert.deepEqual(connected(box), [])
-  const report = await use(({ requestedSchema }) => {
-    const boxes = Object.entries(requestedSchema.properties)
-    return { action: 'accept', content: Object.fromEntries(boxes.map(([key, { title }]) => [key, title.includes(BRANCH)])) }
-  })
-  assert.match(report, new RegExp(`Protected:\n  supabase:${BRANCH}[^]*Not connected:\n.*${PROJECT}`))
-})
+supabaseTest(
+  "`backstep mcp`'s tool connects what the person ticks, and nothing unasked",
+  async ({ box, url }) => {
+    box.write({ '.env': `A=${url(PROJECT)}\nB=${url(BRANCH)}\n` })
+    const use = async (answer) => {
+      const prepare = (client) =>
+        client.setRequestHandler(ElicitRequestSchema, ({ params }) => answer(params))
+      const client = await connect(
+        box,
+        [backstepBin, 'mcp'],
+        answer && { capabilities: { elicitation: {} }, prepare },
+      )
+      return textOf(await client.callTool({ name: 'connect', arguments: {} }))
+    }
+    assert.match(await use(), /could not be asked/)
+    assert.match(await use(() => ({ action: 'decline' })), /did not agree/)
+    assert.deepEqual(connected(box), [])
+    const report = await use(({ requestedSchema }) => {
+      const boxes = Object.entries(requestedSchema.properties)
+      return {
+        action: 'accept',
+        content: Object.fromEntries(boxes.map(([key, { title }]) => [key, title.includes(BRANCH)])),
+      }
+    })
+    assert.match(report, new RegExp(`Protected:\n  supabase:${BRANCH}[^]*Not connected:\n.*${PROJECT}`))
+  },
+)

@@ -25,7 +25,9 @@ function pool(key, options) {
 /** As there, the text is one simple query, and the last rows are the answer. */
 function run(ref, query) {
   console.log(JSON.stringify(query))
-  const options = world ? { ...world.owner, database: world.databases[ref] } : { connectionString: process.argv[2] }
+  const options = world
+    ? { ...world.owner, database: world.databases[ref] }
+    : { connectionString: process.argv[2] }
   return pool(ref, options)
     .query(query)
     .then(
@@ -49,7 +51,10 @@ function migrate(ref, { name, query }) {
 
 /** Each call resets the password of one role. */
 async function newLogin(ref) {
-  const [role, password] = [`cli_login_${world.databases[ref]}`, `temporary-${randomBytes(8).toString('hex')}`]
+  const [role, password] = [
+    `cli_login_${world.databases[ref]}`,
+    `temporary-${randomBytes(8).toString('hex')}`,
+  ]
   const until = new Date(Date.now() + state.ttl * 1000).toISOString()
   const admin = pool('admin', world.admin)
   await admin.query(`CREATE ROLE ${role} LOGIN NOINHERIT IN ROLE postgres`).catch(() => {})
@@ -65,7 +70,8 @@ async function answer(request) {
   if (request.url === '/control') return [200, Object.assign(state, body, { hosts })]
   const [, , kind, ref, ...rest] = request.url.split('/')
   const route = `${request.method} ${rest.join('/')}`
-  if (world && request.headers.authorization !== `Bearer ${world.token}`) return [401, { message: 'Unauthorized' }]
+  if (world && request.headers.authorization !== `Bearer ${world.token}`)
+    return [401, { message: 'Unauthorized' }]
   if (world && !world.databases[ref]) return [404, { message: 'Not found' }]
   if (route === 'POST database/query') return run(ref, body.query)
   if (route === 'POST database/migrations') return migrate(ref, body)
@@ -78,7 +84,10 @@ async function answer(request) {
     return [200, { ref, status: state.status, ...place }]
   }
   if (route === 'GET config/database/pooler')
-    return [200, [{ database_type: 'PRIMARY', db_host: hosts.pooler, db_port: 6543, pool_mode: 'transaction' }]]
+    return [
+      200,
+      [{ database_type: 'PRIMARY', db_host: hosts.pooler, db_port: 6543, pool_mode: 'transaction' }],
+    ]
   if (route === 'POST cli/login-role')
     return state.status === 'INACTIVE' ? [544, { message: 'Connection timeout' }] : newLogin(ref)
   return [404, {}]

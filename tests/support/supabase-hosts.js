@@ -24,12 +24,19 @@ export async function startHosts(world, state) {
   }
   const direct = {}
   for (const ref of Object.keys(world.databases))
-    direct[ref] = await listen(freshAddress(), 5432, (user) => (state.hasIpv6 && hosted(ref, user)) || undefined)
+    direct[ref] = await listen(
+      freshAddress(),
+      5432,
+      (user) => (state.hasIpv6 && hosted(ref, user)) || undefined,
+    )
   const pooler = await listen(freshAddress(), 5432, (user) => {
     const [role, ref] = user.split('.')
     return hosted(ref, role) ?? 'Tenant or user not found'
   })
-  const local = await listen('127.0.0.1', 0, () => ({ database: world.databases.local, user: 'local_postgres' }))
+  const local = await listen('127.0.0.1', 0, (user) => {
+    const role = { postgres: 'local_postgres', supabase_admin: state.hasAdmin && 'supabase_admin' }[user]
+    return role ? { database: world.databases.local, user: role } : 'no such role'
+  })
   return { direct, pooler, local }
 }
 

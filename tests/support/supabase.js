@@ -21,6 +21,7 @@ const ROLES = `
   CREATE ROLE postgres LOGIN CREATEDB BYPASSRLS PASSWORD '${PASSWORD}' IN ROLE anon, authenticated;
   GRANT SET ON PARAMETER session_replication_role TO postgres;
   CREATE ROLE local_postgres LOGIN PASSWORD 'postgres' IN ROLE postgres;
+  CREATE ROLE supabase_admin SUPERUSER LOGIN PASSWORD 'postgres';
   ALTER ROLE local_postgres SET role = postgres;`
 
 const APPLICATION = `
@@ -46,7 +47,9 @@ after(async () => (await running)?.stop())
 
 /** A test whose body is given a {@link world}. */
 export function supabaseTest(name, body, options = {}) {
-  test(name, { skip: skip || options.skip }, async (t) => body(await world(options.box?.(t) ?? sandbox(t)), t))
+  test(name, { skip: skip || options.skip }, async (t) =>
+    body(await world(options.box?.(t) ?? sandbox(t)), t),
+  )
 }
 
 async function startCluster(box) {
@@ -67,11 +70,16 @@ async function world(box) {
   const server = await running
   const number = ++worlds
   const databases = { [PROJECT]: `project_${number}`, [BRANCH]: `branch_${number}`, local: `local_${number}` }
-  for (const name of Object.values(databases)) server.admin(`CREATE DATABASE ${name} OWNER postgres TEMPLATE seeded`)
+  for (const name of Object.values(databases))
+    server.admin(`CREATE DATABASE ${name} OWNER postgres TEMPLATE seeded`)
   const owner = { host: '127.0.0.1', port: server.port, user: 'postgres', password: PASSWORD }
   const admin = { host: server.folder, port: server.port, user: 'admin', database: 'postgres' }
   const settings = JSON.stringify({ databases, branches: [BRANCH], owner, admin, token: TOKEN })
-  const standIn = connectRaw(box, [process.execPath, path.join(repository, 'tests/support/supabase-api.js'), settings])
+  const standIn = connectRaw(box, [
+    process.execPath,
+    path.join(repository, 'tests/support/supabase-api.js'),
+    settings,
+  ])
   const api = await until(() => standIn.lines()[0], standIn.stderr)
   box.env.BACKSTEP_SUPABASE_API = api
 
@@ -93,7 +101,10 @@ async function world(box) {
       .split('\n')
       .filter((line) => !/^(\\(un)?restrict|SELECT pg_catalog.setval)/.test(line))
       .sort()
-  const program = [process.execPath, path.join(repository, 'node_modules/@supabase/mcp-server-supabase/dist/cli.js')]
+  const program = [
+    process.execPath,
+    path.join(repository, 'node_modules/@supabase/mcp-server-supabase/dist/cli.js'),
+  ]
 
   return {
     box,
@@ -105,14 +116,23 @@ async function world(box) {
     sql,
     dump,
     /** As the dashboard gives it for serverless code: the pooler, in transaction mode. */
-    url: (ref, password = PASSWORD) => `postgresql://postgres.${ref}:${password}@${hosts.pooler}:6543/postgres`,
+    url: (ref, password = PASSWORD) =>
+      `postgresql://postgres.${ref}:${password}@${hosts.pooler}:6543/postgres`,
     /** What the user's own `supabase` command does when it connects. */
     newLogin: (ref) => post(`/v1/projects/${ref}/cli/login-role`, { read_only: false }),
     /** The command that starts the real MCP server. */
     mcpServer: (...flags) => [...program, '--api-url', api, '--access-token', TOKEN, ...flags],
     /** The real MCP server over HTTP, where it asks before destructive SQL. Gives its URL. */
     async mcpUrl() {
-      const flags = ['--http', '--port', '0', '--api-url', api, '--secret-url-template', `${api}/{ref}/{name}`]
+      const flags = [
+        '--http',
+        '--port',
+        '0',
+        '--api-url',
+        api,
+        '--secret-url-template',
+        `${api}/{ref}/{name}`,
+      ]
       const { stderr } = connectRaw(box, [...program, ...flags])
       return until(() => stderr().match(/listening on (\S+)/)?.[1], stderr)
     },
@@ -120,7 +140,9 @@ async function world(box) {
     signIn: () => box.write({ [path.join(box.home, '.supabase/access-token')]: `${TOKEN}\n` }),
     /** Ends the connections that Backstep keeps between calls. */
     hangUp: () =>
-      server.admin("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'backstep'"),
+      server.admin(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'backstep'",
+      ),
     /** The files of the store that hold this text. */
     holders: (text) =>
       fs

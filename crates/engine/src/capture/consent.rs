@@ -14,6 +14,7 @@ pub fn needed(programs: &[Vec<String>]) -> Option<String> {
             ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
             ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
             ("pause" | "uninstall", _) => "switch Backstep's protection off",
+            ("connect", _) if has("--list") => return None,
             ("connect", _) => "change which databases Backstep connects to",
             ("wrap", _) if args.iter().any(|arg| arg.starts_with("--pg")) => "connect Backstep to a database",
             ("disconnect", _) => "take Backstep's protection off a database",

@@ -17,6 +17,7 @@ use crate::services::{Candidate, Findings, Probe, Service, Wish};
 use crate::{Engine, Environment, Error, Result};
 
 const KIND: &str = "supabase";
+const LOCAL_ADMIN: &str = "supabase_admin";
 /// How many actions are searched for calls to projects that no file names.
 const RECENT: usize = 200;
 
@@ -92,12 +93,17 @@ impl Service for Supabase {
                         .map_or("the project has no supabase/config.toml or .jsonc".into(), Clone::clone)
                 };
                 let (connection, _) = local.ok_or_else(|| Error::Refused(missing()))?;
-                engine.connect(connection).map_err(|cause| match survey.is_up(connection) {
-                    true => cause,
-                    false => Error::Refused(format!(
-                        "nothing answers at {}; run `supabase start`",
-                        connection.name
-                    )),
+                // A reset also makes the tables of Supabase's own services anew, which only its superuser can put back.
+                let port = connection.address(&engine.env.home)?.identity().port;
+                let admin = usual_login(LOCAL_ADMIN, port, &survey.project, &engine.env)?;
+                engine.connect(&admin).or_else(|_| engine.connect(connection)).map_err(|cause| {
+                    match survey.is_up(connection) {
+                        true => cause,
+                        false => Error::Refused(format!(
+                            "nothing answers at {}; run `supabase start`",
+                            connection.name
+                        )),
+                    }
                 })
             }
             (Some(_), Some(LOCAL)) => Err(usage("the local stack takes a connection string, and no token")),
@@ -217,11 +223,8 @@ impl<'a> Survey<'a> {
                 continue;
             };
             let usual = || {
-                let url = format!("postgresql://postgres:postgres@127.0.0.1:{}/postgres", config.db_port);
-                Ok::<_, Error>((
-                    Connection::new(&url, Some(&project), &project, &plain(&engine.env, &[]))?,
-                    shown(&folder.0),
-                ))
+                usual_login("postgres", config.db_port, &project, &engine.env)
+                    .map(|one| (one, shown(&folder.0)))
             };
             let named =
                 strings.iter().find(|one| one.connection.is_local_stack(config.db_port, &engine.env.home));
@@ -346,6 +349,12 @@ impl<'a> Survey<'a> {
         link.prefers_pooler = door.uses_pooler();
         self.engine.connect(&connection.linked(link))
     }
+}
+
+/// Every local stack has the same password.
+fn usual_login(user: &str, port: u16, project: &Path, env: &Environment) -> Result<Connection> {
+    let url = format!("postgresql://{user}:postgres@127.0.0.1:{port}/postgres");
+    Ok(Connection::new(&url, Some(project), project, &plain(env, &[]))?.linked(Link::to(LOCAL)))
 }
 
 /// Without the `PG*` variables, which are meant for some other database.

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::num::NonZeroUsize;
 
-use backstep_engine::report::{ActionReport, Thing, word};
+use backstep_engine::report::{ActionReport, ConnectionReport, Health, Thing, word};
+use backstep_engine::services::Probe;
 use backstep_engine::tools::Confinement;
 use backstep_engine::{Comparison, DiffQuery, LogQuery, Silent};
 use schemars::JsonSchema;
@@ -32,10 +33,16 @@ impl Tool for Status {
         let gap = |action: &ActionReport| {
             format!("{}: {}", action.id, action.reason.as_deref().unwrap_or_default())
         };
+        let connection = |report: ConnectionReport| match report.health {
+            Some(Health::Failing { cause, .. }) => format!("{}: failing: {cause}", report.name),
+            _ => format!("{}: ok", report.name),
+        };
+        let (connections, _) = call.services.connections(&call.engine, call.folder(), Probe::Quick);
         let mut problems = status.problems;
         problems.extend(call.project().err().map(|cause| cause.to_string()));
         problems.extend(status.unfinished.map(|id| backstep_engine::Error::Unfinished(id).to_string()));
         for (title, lines) in [
+            ("Connections", connections.into_iter().map(connection).collect()),
             ("Not fully saved", status.gaps.iter().map(gap).collect()),
             ("Undos that wait for a server", status.waiting),
             ("Problems", problems),

@@ -45,11 +45,13 @@ pub struct Seen {
     pub since: Option<(TableChange, Spool, Spool)>,
     /// The call's SQL only updates it.
     pub is_only_updated: bool,
+    /// It was copied along with all the others, and this role could not write it back.
+    pub is_read_only: bool,
 }
 
 impl Seen {
     pub fn new(outline: TableChange, old: Spool, new: Spool) -> Self {
-        Self { outline, old, new, since: None, is_only_updated: false }
+        Self { outline, old, new, since: None, is_only_updated: false, is_read_only: false }
     }
 }
 
@@ -181,7 +183,12 @@ impl Comparison<'_> {
                 // An extension fills its own tables.
                 None => after.is_some_and(|table| table.object.is_implied),
             };
-            if is_left_out {
+            let is_read_only = all
+                && before
+                    .zip(after)
+                    .is_some_and(|(old, new)| !old.facts.is_writable && !new.facts.is_writable);
+            // What this role can neither read nor write belongs to some other service.
+            if is_left_out || is_read_only && after.is_some_and(|table| !table.facts.is_readable) {
                 continue;
             }
             let copied = before
@@ -220,6 +227,7 @@ impl Comparison<'_> {
                         new,
                         since,
                         is_only_updated: false,
+                        is_read_only,
                     });
                 }
                 Err(why) => {

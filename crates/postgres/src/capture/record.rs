@@ -105,6 +105,15 @@ impl Recorder<'_> {
             let authors = if is_claimed { &everything } else { &authors };
             if seen.outline.unsaved.is_some() {
                 own.tables.push(seen.outline.clone());
+            } else if seen.is_read_only {
+                let name = seen.outline.name();
+                let differs =
+                    self.whole(seen, &everything, &mut earlier)?.is_some_and(|it| !it.counts.is_empty());
+                let gap = || {
+                    Gap::new(format!("the rows of {name} cannot come back, since this role may not write it"))
+                };
+                // Another tool's history belongs with that tool's own tables, which stay too.
+                self.captured.gaps.extend(differs.then(|| gap().note_if(authors::is_history(name))));
             } else if seen.outline.is_whole {
                 own.tables.extend(self.whole(seen, authors, &mut earlier)?);
             } else {
