@@ -6,7 +6,7 @@ import { expect, json, notices } from '../support/project.js'
 import { PLATFORM, PROJECT, supabaseTest } from '../support/supabase.js'
 
 const MIGRATION = `
-  CREATE TABLE IF NOT EXISTS notes (id serial PRIMARY KEY, body text);
+  CREATE TABLE IF NOT EXISTS notes (id serial PRIMARY KEY, author uuid, body text);
   CREATE TABLE tags (name text);
   CREATE SCHEMA IF NOT EXISTS supabase_migrations;
   CREATE TABLE supabase_migrations.schema_migrations (version text PRIMARY KEY);
@@ -84,4 +84,7 @@ supabaseTest('what is not connected, and what has no undo, is marked', async (wo
     assert.match(notices(box.turn([command])), reason)
     assert.notEqual(json(box, ['log'])[0].coverage, 'full')
   }
+  // A bare push goes to the linked project or to the local stack, by the command's version.
+  expect(box, 0, ['connect', 'supabase', 'local'])
+  assert.match(notices(box.turn(['supabase db push'])), /never logged in/)
 })

@@ -1,7 +1,9 @@
 -- The parts of a new Supabase database that matter to an undo: schemas that `postgres` may write but does not own,
 -- and default privileges that open every new table to the API's roles.
-CREATE SCHEMA auth AUTHORIZATION supabase_auth_admin;
-CREATE SCHEMA storage AUTHORIZATION supabase_storage_admin;
+CREATE SCHEMA auth AUTHORIZATION supabase_admin;
+CREATE SCHEMA storage AUTHORIZATION supabase_admin;
+GRANT ALL ON SCHEMA auth TO supabase_auth_admin;
+GRANT ALL ON SCHEMA storage TO supabase_storage_admin;
 GRANT USAGE ON SCHEMA public, auth, storage TO postgres, anon, authenticated;
 
 SET ROLE supabase_auth_admin;

@@ -64,7 +64,9 @@ impl Engine {
         }
         let logs_in = work.logs_in && caller == Caller::Command && watch.gaps.is_empty();
         let workdirs = if reading.workdirs.is_empty() { &[cwd.to_owned()][..] } else { &reading.workdirs };
-        let Aimed { connections: aimed, gaps } = self.supabase_aims(&work.supabase, workdirs, project);
+        let Aimed { connections: aimed, gaps, may_go_elsewhere } =
+            self.supabase_aims(&work.supabase, workdirs, project);
+        let logs_in = logs_in || may_go_elsewhere;
         watch.gaps.extend(gaps);
         for (connection, _) in &aimed {
             if !connections.contains(connection) {

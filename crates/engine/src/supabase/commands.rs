@@ -10,22 +10,24 @@ use super::{LOCAL, not_connected};
 use crate::databases::Connection;
 use crate::{Engine, Result};
 
-const UNKNOWN: &str = "could not tell which Supabase database this changes";
+const UNKNOWN: &str =
+    "could not tell which Supabase database this changes; link the folder, or name the project by its ref";
 
 #[derive(Default)]
 pub struct Aimed {
     /// Each with whether it is reset.
     pub connections: Vec<(Connection, bool)>,
     pub gaps: Vec<Gap>,
+    /// A command may go to a database that is not connected, which shows if it comes to none that is.
+    pub may_go_elsewhere: bool,
 }
 
 impl Engine {
     /// `workdirs` are the folders that the call's programs run in.
     pub(crate) fn supabase_aims(&self, commands: &[Command], workdirs: &[PathBuf], project: &Path) -> Aimed {
         let mut aimed = Aimed::default();
-        for Command { aim, resets, workdir, beyond_undo } in commands {
+        for Command { aims, resets, workdir, beyond_undo } in commands {
             aimed.gaps.extend(beyond_undo.map(Gap::new));
-            let Some(aim) = aim else { continue };
             let start = |folder: &PathBuf| folder.join(workdir.as_deref().unwrap_or_default());
             let mut folders: Vec<_> =
                 workdirs.iter().filter_map(|folder| Folder::above(&start(folder))).collect();
@@ -34,11 +36,22 @@ impl Engine {
                 folders.push(Folder(project.join("supabase")));
             }
             for folder in &folders {
-                match self.aimed_at(aim, folder, project) {
-                    Ok(Ok(connection)) => aimed.connections.push((connection, *resets)),
-                    Ok(Err(gap)) => aimed.gaps.push(gap),
-                    Err(cause) => aimed.gaps.push(Gap::new(format!("no database was watched: {cause}"))),
+                let (mut connections, mut gaps) = (Vec::new(), Vec::new());
+                // A folder that is not linked has only its local stack.
+                let is_possible = |aim: &&Aim| {
+                    aims.len() == 1 || **aim != Aim::Linked || folder.linked(&self.env).is_some()
+                };
+                for aim in aims.iter().filter(is_possible) {
+                    match self.aimed_at(aim, folder, project) {
+                        Ok(Ok(connection)) => connections.push((connection, *resets)),
+                        Ok(Err(gap)) => gaps.push(gap),
+                        Err(cause) => gaps.push(Gap::new(format!("no database was watched: {cause}"))),
+                    }
                 }
+                let is_in_doubt = !connections.is_empty() && !gaps.is_empty();
+                aimed.may_go_elsewhere |= is_in_doubt;
+                aimed.gaps.extend(gaps.into_iter().map(|gap| gap.note_if(is_in_doubt)));
+                aimed.connections.extend(connections);
             }
         }
         aimed
@@ -52,7 +65,9 @@ impl Engine {
                 let port = match folder.config(&self.env) {
                     Ok(Some(config)) => config.db_port,
                     Ok(None) => return Ok(Err(Gap::new(UNKNOWN))),
-                    Err(cause) => return Ok(Err(Gap::new(format!("{UNKNOWN}: {cause}")))),
+                    Err(cause) => {
+                        return Ok(Err(Gap::new(format!("no Supabase database was watched: {cause}"))));
+                    }
                 };
                 let mut connected = self.connections_of(project)?.into_iter();
                 let found = connected.find(|connection| connection.is_local_stack(port, &self.env.home));

@@ -1,11 +1,17 @@
 //! The arguments of the `supabase` command.
 
-use super::{BRANCH, DEPLOY, PROJECT, SETTINGS, STORAGE, as_ref};
+use super::{BRANCH, DEPLOY, PROJECT, SETTINGS, STORAGE, as_ref, is_ref};
 use crate::database::bare;
+use crate::sql;
 
 /// Options that may come before a subcommand, with a value that is not one.
-const VALUED: [&str; 9] = [
+const VALUED: [&str; 14] = [
     "--workdir",
+    "--output-format",
+    "--log-level",
+    "--agent",
+    "--file",
+    "-f",
     "--profile",
     "--output",
     "-o",
@@ -17,13 +23,13 @@ const VALUED: [&str; 9] = [
 ];
 const RUNNERS: [&str; 7] = ["npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun"];
 
-/// The subcommands that write to a database, with the one that they take unless told otherwise.
-const WRITES: [(&str, &[&str], Aim); 5] = [
-    ("db", &["reset", "query"], Aim::Local),
-    ("db", &["push", "pull"], Aim::Linked),
-    ("migration", &["up", "down", "squash"], Aim::Local),
-    ("migration", &["repair"], Aim::Linked),
-    ("seed", &["buckets"], Aim::Local),
+/// The subcommands that write to a database, with whether they took the linked one by default before version 3.
+const WRITES: [(&str, &[&str], bool); 5] = [
+    ("db", &["reset", "query", "schema"], false),
+    ("db", &["push", "pull"], true),
+    ("migration", &["up", "down", "squash"], false),
+    ("migration", &["repair"], true),
+    ("seed", &["buckets"], false),
 ];
 
 const BEYOND: [(&str, &[&str], &str); 8] = [
@@ -48,8 +54,8 @@ pub enum Aim {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Command {
-    /// The database that it writes to.
-    pub aim: Option<Aim>,
+    /// The database that it writes to. With two, the command's version decides which.
+    pub aims: Vec<Aim>,
     /// It destroys all that is there.
     pub resets: bool,
     pub workdir: Option<String>,
@@ -57,11 +63,18 @@ pub struct Command {
     pub beyond_undo: Option<&'static str>,
 }
 
-/// What follows the program's name. With `--db-url` it is a client like any other.
+/// What follows the program's name. Given a connection string, it is a client like any other.
 fn arguments(argv: &[String]) -> Option<&[String]> {
     let reach = if RUNNERS.contains(&bare(argv.first()?)) { 4 } else { 1 };
     let at = argv.iter().take(reach).position(|word| bare(word) == "supabase")?;
-    Some(&argv[at + 1..]).filter(|args| option(args, "--db-url").is_none())
+    let has_url =
+        |args| option(args, "--db-url").is_some() || remote(args).is_some_and(|url| url.contains("://"));
+    Some(&argv[at + 1..]).filter(|args| !has_url(args))
+}
+
+/// A ref, a branch's name or a URL. Without `=` the option takes no value.
+fn remote(args: &[String]) -> Option<&str> {
+    args.iter().rev().find_map(|arg| arg.strip_prefix("--remote="))
 }
 
 pub fn is_command(argv: &[String]) -> bool {
@@ -90,29 +103,33 @@ pub fn commands(text: &str, programs: &[Vec<String>]) -> Vec<Command> {
         let mut words = args.iter().enumerate().filter(|(at, word)| !word.starts_with('-') && !is_value(*at));
         let mut next = || words.next().map_or("", |(_, word)| word.as_str());
         let (group, verb) = (next().replace("migrations", "migration"), next());
-        let named = option(args, "--project-ref").map(as_ref);
+        let operands = [next(), next()];
+        let named = remote(args).map(|name| is_ref(name).then(|| name.to_owned()));
+        let named = named.or_else(|| option(args, "--project-ref").map(as_ref));
         if group == "link" {
             linked = Some(named.clone().flatten());
         }
-        if has("--help") || has("-h") || has("--dry-run") {
+        let only_reads =
+            verb == "query" && !operands[0].is_empty() && sql::read(operands[0]).access == sql::Access::Read;
+        if only_reads || ["--help", "-h", "--dry-run", "--read-only"].into_iter().any(has) {
             found.push(Command::default());
             continue;
         }
         let usual = WRITES.iter().find(|(name, verbs, _)| *name == group && verbs.contains(&verb));
-        let aim = usual.map(|(.., usual)| match named {
-            _ if has("--local") => Aim::Local,
-            Some(name) => Aim::Project(name),
-            None if has("--linked") || has("--remote") || *usual == Aim::Linked => {
-                linked.clone().map_or(Aim::Linked, Aim::Project)
-            }
-            None => Aim::Local,
+        let hosted = linked.clone().map_or(Aim::Linked, Aim::Project);
+        let aims = usual.map_or_else(Vec::new, |(.., was_linked)| match named {
+            _ if has("--local") => vec![Aim::Local],
+            Some(name) => vec![Aim::Project(name)],
+            None if has("--linked") || has("--remote") => vec![hosted],
+            None if *was_linked => vec![hosted, Aim::Local],
+            None => vec![Aim::Local],
         });
         // A copy out of Storage ends with a local path.
-        let is_download = verb == "cp" && !next().is_empty() && !next().starts_with("ss://");
+        let is_download = verb == "cp" && !operands[1].is_empty() && !operands[1].starts_with("ss://");
         let beyond = BEYOND.iter().find(|(name, verbs, _)| *name == group && verbs.contains(&verb));
         found.push(Command {
-            resets: aim.is_some() && ["reset", "down"].contains(&verb),
-            aim,
+            resets: !aims.is_empty() && ["reset", "down"].contains(&verb),
+            aims,
             workdir: option(args, "--workdir").or_else(|| assigned("SUPABASE_WORKDIR")).map(Into::into),
             beyond_undo: beyond.filter(|_| !is_download).map(|(.., why)| *why),
         });

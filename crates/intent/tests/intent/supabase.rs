@@ -8,26 +8,34 @@ fn words(line: &str) -> Vec<String> {
 
 #[test]
 fn each_command_has_its_own_database() {
-    let project = || Some(Aim::Project(Some(REF.into())));
-    for (line, aim, is_beyond_undo) in [
-        ("supabase db reset", Some(Aim::Local), false),
-        ("supabase --workdir db db reset --linked", Some(Aim::Linked), false),
-        ("npx -y supabase@latest db push -p local", Some(Aim::Linked), false),
-        ("./node_modules/.bin/supabase db push --local", Some(Aim::Local), false),
-        ("supabase migration up --project-ref=REF", project(), false),
-        ("supabase link --project-ref REF && supabase db push", project(), false),
-        ("supabase db push --project-ref a/b", Some(Aim::Project(None)), false),
-        ("supabase db push --dry-run", None, false),
-        ("supabase db diff", None, false),
-        ("supabase functions deploy hello", None, true),
-        ("supabase storage cp a.png ss:///avatars", None, true),
-        ("supabase storage cp ss:///avatars/a.png .", None, false),
+    let project = || Aim::Project(Some(REF.into()));
+    for (line, aims, is_beyond_undo) in [
+        ("supabase db reset", vec![Aim::Local], false),
+        ("supabase --workdir db db reset --linked", vec![Aim::Linked], false),
+        ("supabase db reset --remote --yes", vec![Aim::Linked], false),
+        ("npx -y supabase@latest db push -p local", vec![Aim::Linked, Aim::Local], false),
+        ("./node_modules/.bin/supabase db push --local", vec![Aim::Local], false),
+        ("supabase migration up --project-ref=REF", vec![project()], false),
+        ("supabase db push --remote=REF", vec![project()], false),
+        ("supabase link --project-ref REF && supabase db push --remote", vec![project()], false),
+        ("supabase db push --remote=staging", vec![Aim::Project(None)], false),
+        ("supabase db push --dry-run", vec![], false),
+        ("supabase db query --remote select(1)", vec![], false),
+        ("supabase db query --remote -f a.sql", vec![Aim::Linked], false),
+        ("supabase db diff", vec![], false),
+        ("supabase functions deploy hello", vec![], true),
+        ("supabase storage cp a.png ss:///avatars", vec![], true),
+        ("supabase storage cp ss:///avatars/a.png .", vec![], false),
     ] {
         let programs: Vec<_> = line.split("&&").map(words).collect();
         let last = commands(line, &programs).pop().unwrap();
-        assert_eq!((last.aim, last.beyond_undo.is_some()), (aim, is_beyond_undo), "{line}");
+        assert_eq!((last.aims, last.beyond_undo.is_some()), (aims, is_beyond_undo), "{line}");
     }
-    for line in ["supabase db push --db-url postgres://h/d", "git add supabase db reset"] {
+    for line in [
+        "supabase db push --remote=postgres://h/d",
+        "supabase db push --db-url postgres://h/d",
+        "git add supabase db reset",
+    ] {
         assert_eq!(commands(line, &[words(line)]), [], "{line}");
     }
 }
