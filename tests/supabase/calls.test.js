@@ -40,6 +40,14 @@ supabaseTest('SQL and migrations come back, with the history row and no wider ac
   })
   assert.equal(sql(PROJECT, "SELECT has_table_privilege('anon', 'payroll', 'SELECT')"), 'f')
 
+  await send('apply_migration', { name: 'both', query: 'DROP TABLE payroll, notes' })
+  box.backstep(['undo', '--yes', '--only', 'payroll', '--only', 'notes'])
+  const access = "SELECT relname, relrowsecurity, has_table_privilege('anon', oid, 'SELECT') FROM pg_class"
+  assert.equal(
+    sql(PROJECT, `${access} WHERE relname IN ('notes', 'payroll') ORDER BY 1`),
+    'notes|t|t\npayroll|f|f',
+  )
+
   await send('execute_sql', { query: 'DELETE FROM storage.objects' })
   assert.match(expect(box, 4, ['undo', '--yes']), /Storage objects cannot be undone/)
 })

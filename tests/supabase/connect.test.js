@@ -132,6 +132,10 @@ supabaseTest('each failure names its cause', async ({ box, url, hosts, control, 
   assert.match(expect(box, 1, [...CONNECT, '--stdin'], direct), /IPv6.*Session pooler/)
   box.write({ 'supabase/.temp/project-ref': PROJECT, 'supabase/.temp/pooler-url': url(PROJECT, '') })
   expect(box, 0, [...CONNECT, '--stdin'], direct)
+  fs.rmSync(box.path('supabase'), { recursive: true })
+  box.write({ '.env': `DATABASE_URL=${url(PROJECT)}` })
+  expect(box, 0, [...CONNECT, '--stdin'], direct)
+  fs.rmSync(box.path('.env'))
   // The pooler learns the password late.
   await control({ lag: 500 })
   expect(box, 0, CONNECT)

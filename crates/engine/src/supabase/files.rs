@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use backstep_intent::database::variables;
+use backstep_intent::database::{connection_strings, variables};
 use backstep_intent::supabase::{CONFIG_FILES, Config, as_ref, is_ref, ref_in_login, refs_in};
 use backstep_postgres::Address;
 use serde_json::Value;
@@ -73,17 +73,26 @@ impl Folder {
         let of_variable = env.var("SUPABASE_PROJECT_ID").and_then(|name| as_ref(name.to_str()?));
         of_variable.or_else(|| as_ref(&read(&self.0.join(".temp/project-ref"))?)).or_else(of_stack)
     }
-
-    pub fn pooler(&self, reference: &str) -> Option<(String, u16)> {
-        let (place, tenant) = place_in(&read(&self.0.join(".temp/pooler-url"))?)?;
-        (tenant? == reference).then_some(place)
-    }
 }
 
 impl Engine {
     pub(super) fn supabase_folders(&self, project: &Path) -> Vec<Folder> {
         let named = self.entries_near(project).into_iter().filter(|path| path.ends_with("supabase"));
         named.map(Folder).filter(Folder::exists).collect()
+    }
+
+    /// The hosts and ports in the project's strings for a pooler: that of `supabase link`, and those in `.env` files.
+    pub(super) fn poolers_in_files(
+        &self,
+        reference: &str,
+        project: &Path,
+        folders: &[Folder],
+    ) -> Vec<(String, u16)> {
+        let linked = folders.iter().filter_map(|folder| read(&folder.0.join(".temp/pooler-url")));
+        let settings = self.env_files(project).into_iter().filter_map(|file| read(&file));
+        let urls = linked.chain(settings.flat_map(|text| connection_strings(&text)).map(|(_, url)| url));
+        let places = urls.filter_map(|url| place_in(&url));
+        places.filter(|(_, tenant)| tenant.as_deref() == Some(reference)).map(|(place, _)| place).collect()
     }
 
     /// Each with the file that names it. One ref may come up more than once.

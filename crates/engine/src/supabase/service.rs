@@ -332,17 +332,21 @@ impl<'a> Survey<'a> {
         self.connect(Connection::new(&url, Some(&self.project), &self.project, &env)?.linked(link))
     }
 
-    /// Adds the pooler that `supabase link` noted, and learns which way in works from here.
+    /// Adds the pooler that the project names, and learns which way in works from here.
     fn connect(&self, connection: Connection) -> Result<ConnectionReport> {
         let Some(mut link) = connection.supabase.clone().filter(Link::is_hosted) else {
             return self.engine.connect(&connection);
         };
         let address = connection.address(&self.engine.env.home)?;
-        // An agent can write that file, and must not be able to send the password elsewhere.
+        // An agent can write those files, and must not be able to send the password elsewhere.
         let is_safe = |(host, _): &(String, u16)| {
             host.ends_with(".pooler.supabase.com") || address.is_local() && is_loopback(host)
         };
-        let noted = self.folders.iter().filter_map(|folder| folder.pooler(&link.reference)).find(is_safe);
+        let noted = self
+            .engine
+            .poolers_in_files(&link.reference, &self.project, &self.folders)
+            .into_iter()
+            .find(is_safe);
         link.pooler = link.pooler.or(noted).filter(|_| !address.user().contains('.'));
         let door = Arc::new(Door::new(address.clone(), &link, &self.engine.env));
         ping(&address.opened_by(door.clone()))?;
