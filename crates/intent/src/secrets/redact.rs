@@ -175,6 +175,17 @@ fn short_option(text: &str, word: Range<usize>, program: &str) -> Option<Range<u
     }
 }
 
+/// Where a value starts that comes wrapped, as in Firestore's `{"stringValue": "…"}`.
+fn inside_wrappers(text: &str, start: usize) -> usize {
+    let inside = |&at: &usize| {
+        let key = text[at..].strip_prefix('{')?.trim_start().strip_prefix('"')?;
+        let (key, rest) = key.split_at(key.find(|c| !is_word(c))?);
+        let rest = rest.strip_prefix("\":").filter(|_| key == "value" || key.ends_with("Value"))?;
+        Some(skip_blanks(text, text.len() - rest.len()))
+    };
+    std::iter::successors(Some(start), inside).last().unwrap_or(start)
+}
+
 /// `KEY=value`, `--password value`, `"key": "value"` and `key: value`.
 fn named_value(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     let name = &text[word.clone()];
@@ -192,7 +203,7 @@ fn named_value(text: &str, word: Range<usize>) -> Option<Range<usize>> {
         [b'=', b'=' | b'>', ..] | [b':', b':', ..] | [b'-', ..] => None,
         [b'=', ..] if !spaced => value(text, at + 1, &[]),
         [b'=' | b':', ..] => {
-            let start = skip_blanks(text, at + 1);
+            let start = inside_wrappers(text, skip_blanks(text, at + 1));
             let found = value(text, start, &[',', '}', '{', '[', '('])?;
             let rest_of_line = text[found.end..].trim_start_matches([' ', '\r']);
             let stands_alone =

@@ -15,6 +15,8 @@ const TEXTS: &[&str] = &[
     "mysql -uroot -p«hunter2» app; mkdir -pv x",
     r#"{"password": "«a\"b»", "user": "me", "apiKey":"«c»"}"#,
     r#"curl -d "{\"secret\":\"«abc»\"}" x"#,
+    r#"{"password":{"stringValue":"«a»"},"name":{"stringValue":"b"},"token":{"mapValue":{"fields":{}}}}"#,
+    "\"api_key\": {\n  \"defaultValue\": {\n    \"value\": \"«abc»\"",
     "db:\n  password: «hunter»\n  host: here",
     "alter user me password '«abc»'; select 1",
     "use «sk-ant-api03-0123456789abcdefghij» and «AKIAIOSFODNN7EXAMPLE».",
