@@ -26,15 +26,19 @@ supabaseTest('SQL and migrations come back, with the history row and no wider ac
   const app = new pg.Client(url(PROJECT).replace('6543', '5432'))
   await app.connect()
   const busy = setInterval(() => app.query('SELECT 1'), 20)
-  await roundTrip(PROJECT, async () => {
-    await send('execute_sql', { query: "DELETE FROM auth.users WHERE email LIKE 'a@%'" })
-    await send('apply_migration', {
-      name: 'tidy',
-      query: 'DROP TABLE payroll; ALTER TABLE notes DISABLE ROW LEVEL SECURITY',
-    })
-    await send('apply_migration', { name: 'data', query: "UPDATE notes SET body = 'new'" })
-    assert.equal(sql(PROJECT, 'SELECT count(*) FROM supabase_migrations.schema_migrations'), '2')
-  }).finally(() => {
+  await roundTrip(
+    PROJECT,
+    async () => {
+      await send('execute_sql', { query: "DELETE FROM auth.users WHERE email LIKE 'a@%'" })
+      await send('apply_migration', {
+        name: 'tidy',
+        query: 'DROP TABLE payroll; ALTER TABLE notes DISABLE ROW LEVEL SECURITY',
+      })
+      await send('apply_migration', { name: 'data', query: "UPDATE notes SET body = 'new'" })
+      assert.equal(sql(PROJECT, 'SELECT count(*) FROM supabase_migrations.schema_migrations'), '2')
+    },
+    { redo: true },
+  ).finally(() => {
     clearInterval(busy)
     return app.end()
   })

@@ -52,7 +52,7 @@ supabaseTest('a local reset is undone, and leaves the hosted project alone', asy
   expect(box, 0, ['connect', 'supabase', 'local'])
   const history = () => sql('local', 'TABLE storage.migrations')
   const before = history()
-  await roundTrip('local', () => box.turn(['supabase db reset']))
+  await roundTrip('local', () => box.turn(['supabase db reset']), { redo: true })
   assert.equal(history(), before)
 })
 
