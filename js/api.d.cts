@@ -99,6 +99,11 @@ export interface ConflictOptions extends Place {
   onConflict?: 'stop' | 'skip' | 'force'
   /** Take back changes whose author is uncertain too. */
   includeUncertain?: boolean
+  /**
+   * For an undo or redo: take back what was pushed too, by a forced update where the plan says so. It stands for a
+   * person's yes, and is refused inside an agent's call. Without it, git remotes stay as they are.
+   */
+  remote?: boolean
 }
 
 export interface ApplyOptions extends ConflictOptions {
@@ -157,7 +162,7 @@ export interface Executed extends Recorded {
 }
 
 export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore'
-export type Thing = 'file' | 'folder' | 'link' | 'git' | 'database' | 'call'
+export type Thing = 'file' | 'folder' | 'link' | 'git' | 'database' | 'call' | 'push'
 export type Happened = 'added' | 'changed' | 'deleted'
 
 export interface Action {
@@ -188,6 +193,7 @@ export interface Action {
     rows: number
     objects: number
     calls: number
+    pushes: number
     uncertain: number
   }
   gaps: Gap[]
@@ -262,6 +268,8 @@ export interface Plan {
   calls: { server: string; tool: string; text: string; waits_for: string | null }[]
   /** Calls that an earlier undo left waiting, and that are dropped. */
   withdrawn: string[]
+  /** Refs on git remotes, whether or not `remote` was set. */
+  pushes: PlannedPush[]
   conflicts: Problem[]
   /** Changes left alone because someone else may have made them. */
   uncertain: Problem[]
@@ -276,6 +284,21 @@ export interface PlannedAction {
   summary: string
   /** Not asked for, but built on something that was. */
   taken_along: boolean
+}
+
+export interface PlannedPush {
+  /** The `path` of a conflict or failure that is about it. */
+  address: string
+  /** The remote's name, unless it was pushed to by its URL. */
+  remote: string | null
+  host: string
+  /** In full, such as `refs/heads/main`. */
+  ref: string
+  /** `left`: `remote` was not set. `aside`: the remote refused, and a new branch has the commit. */
+  step: 'left' | 'none' | 'revert' | 'restore' | 'remove' | 'force' | 'blocked' | 'aside' | 'failed'
+  text: string
+  /** Once applied: how the local branch stands, and what to do next. */
+  notes: string[]
 }
 
 export interface PlannedChange {

@@ -5,6 +5,13 @@ import { stopWork } from './work.js'
 /**
  * @import { Client, CommandResult, Draft, Row } from './client.d.ts'
  * @import { Choice } from './core.js'
+ *
+ * @typedef {object} Report
+ * @property {string} text
+ * @property {string} [outcome]
+ * @property {string} [token]
+ * @property {string} [remote_question]
+ * @property {{ flags: string[], local_text: string }} [remote_part]
  */
 
 export const ARGUMENT_HINT = '[undo | redo | list | diff]'
@@ -86,7 +93,7 @@ async function step($, verb, session, canAsk) {
   $.ui.status('Restoring…')
   const applying = report($, [...command, '--yes', '--expect', plan.token, ...choice.flags])
   const result = await applying.finally(() => $.ui.status(undefined))
-  const summary = await withVerdict($, result)
+  const summary = await withRemotePart($, verb, result, canAsk)
   const index = choice.rewindTo
   if (index !== undefined && (result.outcome === 'done' || result.outcome === 'partial')) {
     // The client refuses a rewind while a command is running.
@@ -96,10 +103,36 @@ async function step($, verb, session, canAsk) {
 }
 
 /**
+ * Asks about the pushes that an undo or redo has left, and gives the summary of both parts.
+ * @param {Client} $
+ * @param {'undo' | 'redo'} verb
+ * @param {Report} local
+ * @param {boolean} canAsk
+ */
+async function withRemotePart($, verb, local, canAsk) {
+  if (!local.remote_part || !canAsk) return withVerdict($, local)
+  const { flags, local_text: localText } = local.remote_part
+  /** @type {(status: string, more: string[]) => Promise<Report>} */
+  const remotely = (status, more) => {
+    $.ui.status(status)
+    return report($, [verb, '--json', ...flags, ...more]).finally(() => $.ui.status(undefined))
+  }
+  const plan = await remotely('Looking at the remote…', ['--dry-run'])
+  if (!plan.token || !plan.remote_question) return `${await withVerdict($, local)}\n\n${plan.text}`
+
+  const review = { verb, plan, prompts: [], interrupted: false }
+  const dialog = (await send($, 'BackstepReview', review)).backstep?.dialog
+  const choice = dialog?.question && (await choose($, dialog.question, dialog.choices))
+  if (!choice || choice.declines) return withVerdict($, local)
+  const result = await remotely('Pushing…', ['--yes', '--expect', plan.token])
+  return `${localText}\n\n${await withVerdict($, result)}`
+}
+
+/**
  * A command's JSON report, or its complaint as `text`.
  * @param {Client} $
  * @param {string[]} args
- * @returns {Promise<{ text: string, outcome?: string, token?: string }>}
+ * @returns {Promise<Report>}
  */
 async function report($, args) {
   const done = await run($, args)

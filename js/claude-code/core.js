@@ -11,7 +11,7 @@ import { EXECUTABLE } from './installed.js'
  * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, offers?: Offer[], verdict?: string, reconnect?: string[] }} [backstep]
  *
  * @typedef {{ question: string, choices: { label: string, args: string[], isLast: boolean }[] }} Offer
- * @typedef {{ label: string, flags: string[], rewindTo?: number }} Choice
+ * @typedef {{ label: string, flags: string[], rewindTo?: number, declines: boolean }} Choice
  * @typedef {{ question?: string, choices: Choice[] }} Dialog
  */
 
@@ -78,5 +78,7 @@ export function tell($, text) {
 export async function run($, args) {
   const root = await $.session.root()
   const cwd = (await $.fs.exists(root)) ? root : SAFE_FOLDER
-  return $.process.run([EXECUTABLE, ...args], { cwd, env: { NO_COLOR: '1' }, timeoutMs: LONGEST_WAIT_MS })
+  // The client marks what it starts with CLAUDECODE, and this is the person's command, not the agent's.
+  const env = { NO_COLOR: '1', CLAUDECODE: '' }
+  return $.process.run([EXECUTABLE, ...args], { cwd, env, timeoutMs: LONGEST_WAIT_MS })
 }

@@ -19,6 +19,7 @@ impl Context {
         if let Some(id) = engine.unfinished()? {
             output::warn(&Error::Unfinished(id).to_string());
         }
+        engine.cut_short_push()?.iter().for_each(|notice| output::warn(notice));
         Ok(engine)
     }
 

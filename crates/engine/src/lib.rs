@@ -12,6 +12,7 @@ mod keeper;
 mod paths;
 mod progress;
 mod project;
+mod pushes;
 pub mod report;
 mod resident;
 pub mod services;

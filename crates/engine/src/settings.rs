@@ -20,6 +20,7 @@ pub struct Settings {
     pub rebuildable_seconds: f64,
     pub call_seconds: f64,
     pub run_gap_seconds: f64,
+    pub git_remote_seconds: f64,
     pub watch_remote_databases: bool,
     pub database_stall_seconds: f64,
     pub database_window_seconds: f64,
@@ -36,6 +37,7 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("rebuildable_seconds", "The part of a hook's time that rebuildable folders may use"),
     ("call_seconds", "The most that one of Backstep's own calls to an MCP server may take"),
     ("run_gap_seconds", "For an MCP client without hooks, the pause between writes that starts a new run"),
+    ("git_remote_seconds", "How long a git remote may say nothing before Backstep gives up on it"),
     (
         "watch_remote_databases",
         "Watch a database on another machine during every command, not just database work",
@@ -62,6 +64,7 @@ impl Default for Settings {
             rebuildable_seconds: 2.0,
             call_seconds: 30.0,
             run_gap_seconds: 60.0,
+            git_remote_seconds: 15.0,
             watch_remote_databases: false,
             database_stall_seconds: 10.0,
             database_window_seconds: 900.0,

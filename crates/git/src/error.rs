@@ -21,6 +21,9 @@ pub enum Error {
     Unreadable(PathBuf),
     #[error("git object {0} is neither in the repository nor in the saved copy of it")]
     NoObject(String),
+    /// From a command that talks to a remote, or prepares that.
+    #[error("{0}")]
+    Remote(String),
 }
 
 impl Error {

@@ -1,8 +1,8 @@
 //! Local git state: what a change to a git folder means, and how to take it back.
 //!
 //! The scanner saves git folders as plain files. This crate reads those saved trees (`format`,
-//! `saved`), says what changed (`describe`) and plans the way back (`plan`). Only `live` writes to a
-//! repository, and only refs and their logs: every other file goes back through the files planner.
+//! `saved`), says what changed (`describe`) and plans the way back (`plan`). `live` writes refs and
+//! their logs: every other file goes back through the files planner. `remote` is about what was pushed.
 
 mod command;
 mod describe;
@@ -13,6 +13,7 @@ mod layout;
 mod live;
 mod locate;
 mod plan;
+pub mod remote;
 mod saved;
 mod staged;
 mod wording;
@@ -25,7 +26,7 @@ pub use error::{Error, Result};
 pub use ignores::Ignores;
 pub use layout::{is_repository, lock_for};
 pub use locate::{GitDirs, Location, git_dirs, locate};
-pub use plan::RepoPlan;
+pub use plan::{Pushed, RepoPlan};
 pub use staged::Staged;
 
 pub struct Git {

@@ -95,7 +95,9 @@ impl Action {
 
     /// Whether it changed something, or may have without Backstep seeing it.
     pub fn matters(&self) -> bool {
-        !self.tally.is_empty() || self.gaps.iter().any(|gap| gap.weight == Weight::Blind)
+        !self.tally.is_empty()
+            || self.watch.pushes.survey.is_some()
+            || self.gaps.iter().any(|gap| gap.weight == Weight::Blind)
     }
 }
 

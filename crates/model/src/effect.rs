@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::database::DatabaseChange;
 use crate::git::RepoChange;
+use crate::push::Push;
 use crate::remote::RemoteChange;
 use crate::{Id, Node, RawPath};
 
@@ -26,6 +27,7 @@ pub enum What {
     Git(RepoChange),
     Database(DatabaseChange),
     Remote(RemoteChange),
+    Push(Push),
 }
 
 impl What {
@@ -36,6 +38,7 @@ impl What {
             Self::Git(change) => &change.dir,
             Self::Database(change) => &change.address,
             Self::Remote(change) => &change.address,
+            Self::Push(push) => &push.address,
         }
     }
 
@@ -82,6 +85,8 @@ pub enum Doubt {
     /// A remote call failed or was cut off, and no read shows whether it took effect.
     MayNotHaveRun,
     OtherWriters,
+    /// A git remote changed during the call, and nothing here shows who did it.
+    OnTheRemote,
 }
 
 impl std::fmt::Display for Doubt {
@@ -92,6 +97,7 @@ impl std::fmt::Display for Doubt {
             Self::LongWait => "changed while the call was waiting or already over",
             Self::NotScanned => "may have changed before the call",
             Self::OtherWriters => "changed while other clients were using the database",
+            Self::OnTheRemote => "changed on the remote during the call, and nothing here shows by whom",
             Self::OpenElsewhere => "a program that has it open may have made some of the change",
             Self::MayNotHaveRun => "the call did not end well, and may have changed nothing",
         })
@@ -111,6 +117,8 @@ pub struct Tally {
     pub objects: u64,
     /// Calls to MCP servers that can be taken back.
     pub calls: u64,
+    /// Refs moved on git remotes.
+    pub pushes: u64,
     /// Changes whose author is in doubt. They are in none of the other counts.
     pub uncertain: u64,
 }
@@ -130,6 +138,7 @@ impl AddAssign for Tally {
         self.rows += other.rows;
         self.objects += other.objects;
         self.calls += other.calls;
+        self.pushes += other.pushes;
         self.uncertain += other.uncertain;
     }
 }

@@ -12,6 +12,7 @@ mod hash;
 mod node;
 mod path;
 mod plan;
+pub mod push;
 pub mod remote;
 mod scope;
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::push::PushWatch;
 use crate::{Hash, Millis, RawPath};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +33,7 @@ pub struct Watch {
     pub is_database_work: bool,
     /// For an MCP call, what waits in the content store for its result.
     pub awaited: Option<Hash>,
+    pub pushes: PushWatch,
 }
 
 /// A path that a call names.

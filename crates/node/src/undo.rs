@@ -25,6 +25,7 @@ pub struct Options {
     paths: Option<Vec<PathBuf>>,
     include_uncertain: bool,
     on_conflict: Conflicts,
+    remote: bool,
     dry_run: bool,
     expect: Option<String>,
 }
@@ -73,6 +74,7 @@ fn run<Args>(call: &Call<Options, Args>, target: Target) -> Result<PlanReport> {
     let request = Request {
         only: options.paths.clone().unwrap_or_default(),
         keep_later: options.keep_later,
+        remote: options.remote,
         include_uncertain: options.include_uncertain,
         on_conflict: match options.on_conflict {
             Conflicts::Stop => OnConflict::Stop,

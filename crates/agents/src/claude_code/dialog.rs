@@ -33,6 +33,8 @@ struct Plan {
     runs: Vec<Run>,
     conflicts: Vec<IgnoredAny>,
     uncertain: Vec<IgnoredAny>,
+    /// Set in the plan of a remote part that can go ahead.
+    remote_question: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +58,8 @@ struct Choice {
     /// The first row of the conversation to drop.
     #[serde(skip_serializing_if = "Option::is_none")]
     rewind_to: Option<usize>,
+    /// It means no.
+    declines: bool,
 }
 
 impl Review {
@@ -66,7 +70,18 @@ impl Review {
             label: format!("{verb}{rest}"),
             flags: flags.to_vec(),
             rewind_to: None,
+            declines: false,
         };
+        if let Some(question) = &plan.remote_question {
+            // Asked whatever the settings say, and an Enter too many does not push.
+            let no =
+                Choice { label: "No, leave the remote as it is".into(), declines: true, ..choice("", &[]) };
+            let yes = Choice { label: format!("Yes, {} the push", verb.to_lowercase()), ..choice("", &[]) };
+            return Dialog {
+                question: Some(format!("{}\n\n{question}", shorten(&plan.text))),
+                choices: vec![no, yes],
+            };
+        }
         if plan.outcome == "nothing" {
             // Applying writes no file, and lets the next press go on to the run before.
             let settle = (!plan.runs.is_empty()).then(|| choice("", &[]));
@@ -170,6 +185,13 @@ mod tests {
         );
         assert!(both.question.is_some());
         assert_eq!(flags(&both), ["--skip-conflicts", "--force", "--skip-conflicts --include-uncertain"]);
+    }
+
+    #[test]
+    fn the_remote_is_always_asked_about_and_enter_leaves_it() {
+        let remote = dialog(json!({ "confirm": false, "remote_question": "Undo the push?" }), false);
+        assert_eq!(remote.question.as_deref(), Some("the plan\n\nUndo the push?"));
+        assert_eq!(Vec::from_iter(remote.choices.iter().map(|choice| choice.declines)), [true, false]);
     }
 
     #[test]

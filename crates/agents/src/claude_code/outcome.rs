@@ -14,6 +14,13 @@ pub struct Outcome {
     databases: Vec<IgnoredAny>,
     calls: Vec<IgnoredAny>,
     failures: Vec<IgnoredAny>,
+    #[serde(default)]
+    pushes: Vec<Push>,
+}
+
+#[derive(Deserialize)]
+struct Push {
+    step: String,
 }
 
 impl Outcome {
@@ -23,8 +30,12 @@ impl Outcome {
             _ => ("Undid", "/backstep undo", "/backstep redo"),
         };
         let wrote_nothing =
-            [&self.databases, &self.changes, &self.git, &self.calls].iter().all(|list| list.is_empty());
+            [&self.databases, &self.changes, &self.git, &self.calls].iter().all(|list| list.is_empty())
+                && self.pushes.iter().all(|push| matches!(&*push.step, "left" | "blocked"));
         match self.outcome.as_str() {
+            "done" if self.pushes.iter().any(|push| push.step == "left") => {
+                format!("{did} this here, and not on the remote. {back} takes it back.")
+            }
             "done" => format!("{did} this. {back} takes it back."),
             // `/clear` and a restart each begin a new session.
             "nothing" if self.runs.is_empty() => {
@@ -33,6 +44,10 @@ impl Outcome {
             "conflict" => {
                 format!("Nothing was changed: something has been changed since. {again} asks again.")
             }
+            _ if self.pushes.iter().any(|push| push.step == "failed") => format!(
+                "{did} only part. Mend what failed, then run `backstep {} --remote` in a terminal.",
+                self.operation
+            ),
             _ if !self.failures.is_empty() => format!("{did} only part. Mend what failed, then {again}."),
             _ if wrote_nothing => format!("Nothing was changed. Another {again} goes on to the one before."),
             _ => format!("{did} part of this, as listed. {back} takes it back."),

@@ -1,8 +1,8 @@
 //! What `undo`, `redo` and `restore` share: show the plan, ask, apply, and say how it went.
 
 use anstream::{eprintln, println};
-use backstep_engine::report::{PlanOutcome, PlanReport};
-use backstep_engine::{Engine, OnConflict, Request, Target};
+use backstep_engine::report::{PlanOutcome, PlanReport, PushStep};
+use backstep_engine::{ActionKind, Engine, OnConflict, Request, Target};
 
 use crate::output::{self, ProgressLine, plan, verdict};
 use crate::{Context, Exit, prompt};
@@ -27,6 +27,12 @@ pub struct Flags {
     /// Take back changes whose author is uncertain too
     #[arg(long)]
     include_uncertain: bool,
+    /// Take back what was pushed too (undo and redo); without this, git remotes stay as they are
+    #[arg(long)]
+    remote: bool,
+    /// Only the remote part of taking these actions back, as the undo key asks for it
+    #[arg(long, hide = true, value_name = "IDS", value_delimiter = ',', requires = "remote")]
+    remote_part: Vec<String>,
     /// Look only at this session's work, as the undo key does
     #[arg(long, value_name = "ID")]
     in_session: Option<String>,
@@ -42,11 +48,43 @@ struct Json<'a> {
     text: String,
     /// Whether the undo key should ask first.
     confirm: bool,
+    /// What to ask before the remote part, where that is planned and can go ahead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote_question: Option<String>,
+    /// Where an applied plan has left pushes, what the undo key needs to ask about them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote_part: Option<RemotePart>,
+}
+
+#[derive(serde::Serialize)]
+struct RemotePart {
+    flags: Vec<String>,
+    /// The text without the pushes.
+    local_text: String,
+}
+
+impl RemotePart {
+    fn of(report: &PlanReport, text: &str) -> Option<Self> {
+        if report.id.is_none() || !report.leaves_pushes() || !report.failures.is_empty() {
+            return None;
+        }
+        let actions = Vec::from_iter(report.actions.iter().map(|action| action.id.as_str())).join(",");
+        let mut flags =
+            vec!["--remote".into(), format!("--remote-part={actions}"), "--skip-conflicts".into()];
+        // Any that were left alone are listed.
+        flags.extend(report.uncertain.is_empty().then(|| "--include-uncertain".into()));
+        Some(Self { flags, local_text: text.split(plan::LEFT).next().unwrap_or(text).trim_end().to_owned() })
+    }
 }
 
 impl Flags {
     pub fn request(&self, target: Target, context: &Context) -> anyhow::Result<Request> {
+        let target = match &self.remote_part[..] {
+            [] => target,
+            actions => Target::RemotePart { actions: actions.to_vec(), is_redo: target == Target::Redo },
+        };
         Ok(Request {
+            remote: self.remote,
             in_session: self.in_session.clone(),
             include_uncertain: self.include_uncertain,
             on_conflict: match (self.force, self.skip_conflicts) {
@@ -60,15 +98,20 @@ impl Flags {
 }
 
 pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context) -> anyhow::Result<Exit> {
+    if !request.remote {
+        engine.cut_short_push()?.iter().for_each(|notice| output::warn(notice));
+    }
     let lines = if flags.dry_run && !context.json { usize::MAX } else { LINES };
-    let show_as =
-        |report: &PlanReport, text| show(engine, report, text, verdict::leftovers(report, request), context);
-    let show = |report: &PlanReport| show_as(report, plan::render(report, request.on_conflict, lines));
+    let show = |report: &PlanReport| {
+        let text = plan::render(report, request.on_conflict, lines);
+        show(engine, report, text, verdict::leftovers(report, request), context)
+    };
     if flags.yes && !flags.dry_run {
         let report = engine.apply(request, flags.expect.as_deref(), &ProgressLine::default())?;
         return show(&report);
     }
     let shown = engine.plan(request, &ProgressLine::default())?;
+    let has_remote_part = shown.pushes.iter().any(|push| push.step.is_direct());
     if flags.dry_run || shown.outcome == PlanOutcome::Conflict {
         return show(&shown);
     }
@@ -76,7 +119,14 @@ pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context)
         // Applying writes no file, and lets the next undo go on to the run before.
         let settled = prompt::interactive()
             .then(|| engine.apply(request, Some(&shown.token), &ProgressLine::default()));
-        return show(&settled.transpose()?.unwrap_or(shown));
+        let report = settled.transpose()?.unwrap_or(shown);
+        return conclude(
+            engine,
+            request,
+            &report,
+            plan::render(&report, request.on_conflict, lines),
+            context,
+        );
     }
     if !prompt::interactive() {
         show(&shown)?;
@@ -86,13 +136,57 @@ pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context)
     let text = plan::render(&shown, request.on_conflict, lines);
     eprintln!("{text}");
     let is_forced = request.on_conflict == OnConflict::Force && !shown.conflicts.is_empty();
-    if !prompt::confirm(&format!("{} this?", plan::verb(shown.operation)), !is_forced)? {
+    if !prompt::confirm(&format!("{} this?", plan::verb(shown.operation)), !is_forced)?
+        || has_remote_part && !prompt::confirm(&shown.remote_question(), !forces_remote(&shown))?
+    {
         eprintln!("Nothing was changed.");
         return Ok(Exit::Failed);
     }
     let report = engine.apply(request, Some(&shown.token), &ProgressLine::default())?;
     let now = plan::render(&report, request.on_conflict, lines);
-    show_as(&report, if now == text && !context.json { String::new() } else { now })
+    conclude(
+        engine,
+        request,
+        &report,
+        if now == text && !context.json { String::new() } else { now },
+        context,
+    )
+}
+
+fn forces_remote(plan: &PlanReport) -> bool {
+    plan.pushes.iter().any(|push| push.step == PushStep::Force)
+}
+
+/// Says how it went. At a terminal, a push that was left is then a question of its own.
+fn conclude(
+    engine: &Engine,
+    request: &Request,
+    local: &PlanReport,
+    text: String,
+    context: &Context,
+) -> anyhow::Result<Exit> {
+    let next = verdict::leftovers(local, request);
+    if !local.leaves_pushes() || !local.failures.is_empty() || context.json || !prompt::interactive() {
+        return show(engine, local, text, next, context);
+    }
+    let (later, other): (Vec<_>, Vec<_>) = next.into_iter().partition(|line| line.ends_with(verdict::LATER));
+    let mut exit = Exit::Done;
+    if local.changes_anything_here() || !other.is_empty() {
+        exit = show(engine, local, String::new(), other, context)?;
+    }
+    let actions = local.actions.iter().map(|action| action.id.clone()).collect();
+    let target = Target::RemotePart { actions, is_redo: local.operation == ActionKind::Redo };
+    let request = Request { target, remote: true, on_conflict: OnConflict::Skip, ..request.clone() };
+    let shown = engine.plan(&request, &ProgressLine::default())?;
+    eprintln!("{}", plan::pushes(&shown.pushes).join("\n"));
+    let is_possible = shown.pushes.iter().any(|push| push.step.is_direct());
+    if !is_possible || !prompt::confirm(&shown.remote_question(), false)? {
+        plan::pushes(&local.pushes).into_iter().chain(later).for_each(|line| println!("{line}"));
+        return Ok(if is_possible && local.changes_anything_here() { exit } else { Exit::Partial });
+    }
+    let report = engine.apply(&request, Some(&shown.token), &ProgressLine::default())?;
+    let remote = show(engine, &report, plan::pushes(&report.pushes).join("\n"), Vec::new(), context)?;
+    Ok(if remote == Exit::Done { exit } else { remote })
 }
 
 pub fn show(
@@ -104,7 +198,11 @@ pub fn show(
 ) -> anyhow::Result<Exit> {
     if context.json {
         let text = anstream::adapter::strip_str(&[vec![text], next].concat().join("\n")).to_string();
-        output::json(&Json { plan: report, text, confirm: engine.settings().confirm_undo })?;
+        let can_go_ahead =
+            report.outcome == PlanOutcome::Ready && report.pushes.iter().any(|push| push.step.is_direct());
+        let remote_question = can_go_ahead.then(|| report.remote_question());
+        let (confirm, remote_part) = (engine.settings().confirm_undo, RemotePart::of(report, &text));
+        output::json(&Json { plan: report, text, confirm, remote_question, remote_part })?;
     } else {
         Some(text)
             .filter(|text| !text.is_empty())

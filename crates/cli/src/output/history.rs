@@ -69,6 +69,7 @@ fn effect_line(effect: &EffectReport, project: &str) -> String {
             format!("{} {detail} {}", paint(ID, "git    "), paint(DIM, format!("({at})")))
         }
         (Thing::Database, Some(detail)) => format!("{} {detail}", paint(ID, "db     ")),
+        (Thing::Push, Some(detail)) => format!("{} {detail}", paint(ID, "push   ")),
         (Thing::Call, Some(detail)) => format!("{} {at} {}", paint(ID, "call   "), brief(&detail)),
         (kind, detail) => {
             let slash = if kind == Thing::Folder { "/" } else { "" };

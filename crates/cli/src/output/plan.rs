@@ -3,10 +3,14 @@
 use std::path::Path;
 
 use anstyle::Style;
-use backstep_engine::report::{PlanReport, PlannedChange, Problem, Thing, Verb, count, word};
+use backstep_engine::report::{
+    PlanReport, PlannedChange, PlannedPush, Problem, PushStep, Thing, Verb, count, word,
+};
 use backstep_engine::{ActionKind, OnConflict};
 
 use super::{BAD, BOLD, CAUTION, DIM, GOOD, ID, brief, paint, path, push_some, safe, when};
+
+pub const LEFT: &str = "The remote is left as it is:";
 
 pub fn verb(operation: ActionKind) -> &'static str {
     match operation {
@@ -19,7 +23,8 @@ pub fn verb(operation: ActionKind) -> &'static str {
 /// `limit` is how many lines each list may have.
 pub fn render(plan: &PlanReport, on_conflict: OnConflict, limit: usize) -> String {
     if let Some(reason) = &plan.reason {
-        return format!("Nothing to {}: {}.", word(plan.operation), safe(reason));
+        let nothing = format!("Nothing to {}: {}.", word(plan.operation), safe(reason));
+        return [vec![nothing], pushes(&plan.pushes)].concat().join("\n");
     }
     let mut out = Vec::new();
     heading(&mut out, plan, limit);
@@ -59,6 +64,7 @@ pub fn render(plan: &PlanReport, on_conflict: OnConflict, limit: usize) -> Strin
 
     let problem =
         |problem: &Problem| format!("{}: {}", path(&problem.path, &plan.project), safe(&problem.reason));
+    let is_here = |problem: &&Problem| !is_on_remote(plan, problem);
     let conflicts = match on_conflict {
         OnConflict::Stop => "Conflicts with later changes:",
         OnConflict::Skip => "Left as they are, because of later changes:",
@@ -74,15 +80,40 @@ pub fn render(plan: &PlanReport, on_conflict: OnConflict, limit: usize) -> Strin
             "Left alone, since someone else may have made these changes:",
             plan.uncertain.iter().map(problem).collect(),
         ),
-        (BAD, conflicts, plan.conflicts.iter().map(problem).collect()),
+        (BAD, conflicts, plan.conflicts.iter().filter(is_here).map(problem).collect()),
         (CAUTION, "Not covered:", gaps.collect()),
-        (BAD, "Failed:", plan.failures.iter().map(problem).collect()),
+        (BAD, "Failed:", plan.failures.iter().filter(is_here).map(problem).collect()),
     ];
     for (style, title, lines) in sections.into_iter().filter(|(.., lines)| !lines.is_empty()) {
         out.push(paint(style, title));
         push_some(&mut out, lines, limit, "  ");
     }
+    push_some(&mut out, pushes(&plan.pushes), limit, "");
     out.join("\n")
+}
+
+/// Such a problem is told with its push.
+pub fn is_on_remote(plan: &PlanReport, problem: &Problem) -> bool {
+    plan.pushes.iter().any(|push| push.address == problem.path)
+}
+
+pub fn pushes(pushes: &[PlannedPush]) -> Vec<String> {
+    let title = match pushes.first() {
+        None => return Vec::new(),
+        Some(push) if push.step == PushStep::Left => paint(CAUTION, LEFT),
+        Some(_) => paint(BOLD, "On the remote:"),
+    };
+    let mut out = vec![title];
+    for push in pushes {
+        let style = match push.step {
+            PushStep::Force | PushStep::Remove | PushStep::Blocked | PushStep::Failed => BAD,
+            PushStep::Restore => GOOD,
+            _ => CAUTION,
+        };
+        out.push(format!("  {} {}", label(style, &word(push.step)), safe(&push.text)));
+        out.extend(push.notes.iter().map(|note| format!("           {}", safe(note))));
+    }
+    out
 }
 
 fn heading(out: &mut Vec<String>, plan: &PlanReport, limit: usize) {

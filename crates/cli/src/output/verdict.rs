@@ -2,14 +2,21 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use backstep_engine::report::{PlanOutcome, PlanReport, word};
+use backstep_engine::report::{PlanOutcome, PlanReport, PushStep, word};
 use backstep_engine::{ActionKind, OnConflict, Request, Target};
 
+use super::plan::is_on_remote;
 use super::{BOLD, CAUTION, GOOD, paint, safe};
+
+/// Ends the line that says how to take the remote part back.
+pub const LATER: &str = "the push too, now or later.";
 
 pub fn render(plan: &PlanReport) -> Option<String> {
     let id = plan.id.as_deref().unwrap_or_default();
+    let any_push = plan.pushes.iter().any(|push| push.step.is_direct() || push.step == PushStep::Aside);
     let back = match plan.operation {
+        ActionKind::Undo if any_push => "`backstep redo --remote` takes this back.".to_owned(),
+        _ if any_push => format!("`backstep undo {id} --remote` takes this back."),
         ActionKind::Undo => "`backstep redo` takes this back.".to_owned(),
         _ => format!("`backstep undo {id}` takes this back."),
     };
@@ -18,11 +25,19 @@ pub fn render(plan: &PlanReport) -> Option<String> {
     let wrote_nothing = plan.databases.is_empty()
         && plan.git.is_empty()
         && !any_call
+        && !any_push
         && plan.changes.iter().all(|change| failed.contains(&change.path));
     let nothing = paint(CAUTION.bold(), "Nothing was brought back.");
     let in_part = format!("{} {back}", paint(CAUTION.bold(), "Done in part."));
     Some(match plan.outcome {
         PlanOutcome::Ready | PlanOutcome::Nothing => return None,
+        PlanOutcome::Conflict if plan.conflicts.iter().any(|conflict| is_on_remote(plan, conflict)) => {
+            format!(
+                "{} Leave out --remote to {} only what is here, or add --skip-conflicts for all that can be done.",
+                paint(BOLD, "Nothing was changed, here or on the remote."),
+                word(plan.operation),
+            )
+        }
         PlanOutcome::Conflict => format!(
             "{} Add --skip-conflicts to {} the rest, or --force to overwrite the later changes (they are saved first).",
             paint(BOLD, "Nothing was changed."),
@@ -34,7 +49,9 @@ pub fn render(plan: &PlanReport) -> Option<String> {
             if wrote_nothing { nothing } else { in_part },
             word(plan.operation),
         ),
-        PlanOutcome::Partial if wrote_nothing && plan.operation == ActionKind::Undo => {
+        PlanOutcome::Partial
+            if wrote_nothing && plan.operation == ActionKind::Undo && plan.pushes.is_empty() =>
+        {
             format!("{nothing} Another `backstep undo` goes on to the run before.")
         }
         PlanOutcome::Partial if wrote_nothing => nothing,
@@ -45,6 +62,17 @@ pub fn render(plan: &PlanReport) -> Option<String> {
 /// The commands that take back what was left alone. A bare `undo` would move on to the run before.
 pub fn leftovers(plan: &PlanReport, request: &Request) -> Vec<String> {
     let mut lines = Vec::new();
+    if plan.leaves_pushes() {
+        let (how, verb) = match plan.operation {
+            ActionKind::Redo => ("`backstep redo --remote`".to_owned(), "redoes"),
+            _ if plan.actions.is_empty() => ("`backstep undo --remote`".to_owned(), "undoes"),
+            _ => (commands(plan, request, "--remote"), "undoes"),
+        };
+        lines.extend(
+            (plan.id.is_some() || plan.outcome == PlanOutcome::Nothing)
+                .then(|| format!("{how} {verb} {LATER}")),
+        );
+    }
     if plan.outcome != PlanOutcome::Partial {
         return lines;
     }
@@ -53,7 +81,9 @@ pub fn leftovers(plan: &PlanReport, request: &Request) -> Vec<String> {
         lines
             .push(format!("A server is not running: {}. The waiting calls are made then, once.", safe(what)));
     }
-    if !plan.conflicts.is_empty() && request.on_conflict != OnConflict::Force {
+    if !plan.conflicts.iter().all(|conflict| is_on_remote(plan, conflict))
+        && request.on_conflict != OnConflict::Force
+    {
         let how = match plan.operation {
             ActionKind::Restore => "The same command with --force".to_owned(),
             _ => commands(plan, request, "--force"),
@@ -63,7 +93,12 @@ pub fn leftovers(plan: &PlanReport, request: &Request) -> Vec<String> {
         ));
     }
     if !plan.uncertain.is_empty() {
-        let how = commands(plan, request, "--include-uncertain");
+        let on_remote = plan.uncertain.iter().any(|change| change.path.starts_with("git:"));
+        let how = commands(
+            plan,
+            request,
+            if on_remote { "--include-uncertain --remote" } else { "--include-uncertain" },
+        );
         lines.push(format!("{how} takes back the rest; `--only PATH` picks from it."));
     }
     lines

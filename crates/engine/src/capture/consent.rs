@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+pub const CHANGE_REMOTE: &str = "change a git remote through Backstep";
+
 /// Why the call needs a person's yes, if one of its programs is such a command.
 pub fn needed(programs: &[Vec<String>]) -> Option<String> {
     programs.iter().find_map(|argv| {
@@ -11,6 +13,10 @@ pub fn needed(programs: &[Vec<String>]) -> Option<String> {
         let mut words = args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-'));
         let deed = match (words.next()?, words.next()) {
             _ if has("--help") || has("--dry-run") => return None,
+            ("undo" | "redo", _) if has("--remote") && has("--force") => {
+                &format!("force an undo over later changes, and {CHANGE_REMOTE}")
+            }
+            ("undo" | "redo", _) if has("--remote") => CHANGE_REMOTE,
             ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
             ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
             ("pause" | "uninstall", _) => "switch Backstep's protection off",
@@ -31,6 +37,14 @@ pub fn needed_by_text(command: &str) -> Option<String> {
     let words =
         |part: &str| part.split_whitespace().map(|word| word.trim_matches(['\'', '"']).to_owned()).collect();
     needed(&command.split([';', '&', '|', '\n', '(', ')']).map(words).collect::<Vec<_>>())
+}
+
+/// The same for code in a command, such as `node -e`, that uses the JS API.
+pub fn needed_by_code(command: &str) -> Option<String> {
+    let is_code =
+        ["require(", "import"].iter().any(|word| command.contains(word)) && command.contains("backstep");
+    (is_code && command.replace([' ', '"', '\''], "").contains("remote:true"))
+        .then(|| format!("The agent wants to {CHANGE_REMOTE}. Only a person can agree to that."))
 }
 
 /// Why a call that deletes the store, or writes in it, needs a person's yes.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use backstep_files::{Priority, Scope};
 use backstep_intent::secrets::redact;
 use backstep_intent::shell::{self, Access, Knowledge, Target};
+use backstep_model::push::PushWatch;
 use backstep_model::{Claim, Gap, Watch};
 use backstep_postgres::Caller;
 
@@ -32,6 +33,7 @@ pub struct Footprint {
     /// Claims that the call is known to destroy.
     pub doomed: Vec<PathBuf>,
     pub databases: Vec<Watched>,
+    pub pushes: Vec<shell::Push>,
     pub gaps: Vec<Gap>,
     pub ask: Option<String>,
     /// What is wrong with the user's own list of commands.
@@ -111,8 +113,15 @@ impl Engine {
         (footprint.watch.closed, footprint.watch.detaches) = (reading.closed, reading.detaches);
         footprint.ask = match &call.work {
             Work::Shell { command, .. } if reading.programs.is_empty() => consent::needed_by_text(command),
-            _ => consent::needed(&reading.programs),
+            _ => consent::needed(&reading.programs).or_else(|| consent::needed_by_code(&footprint.summary)),
         };
+        footprint.watch.pushes = PushWatch {
+            is_opaque: reading.is_opaque || matches!(call.work, Work::Opaque { .. }),
+            prunes: reading.prunes,
+            was_asked: footprint.ask.as_ref().is_some_and(|ask| ask.contains(consent::CHANGE_REMOTE)),
+            ..PushWatch::default()
+        };
+        footprint.pushes = reading.pushes.clone();
         let caller = match &call.work {
             Work::Opaque { .. } => Caller::Server,
             _ if reading.detaches => Caller::Background,

@@ -27,6 +27,7 @@ impl Engine {
                 action.tally += Tally { rows: change.rows, objects: change.objects, ..Tally::default() };
             }
             What::Remote(_) => action.tally.calls += 1,
+            What::Push(_) => action.tally.pushes += 1,
             What::File(change) => {
                 let mut lost = Vec::new();
                 action.tally += self.tally(change, &mut lost)?;

@@ -101,6 +101,7 @@ impl Engine {
             .notices
             .extend(self.settings_problems.iter().map(|problem| format!("A setting is ignored. {problem}")));
         outcome.notices.extend(self.unfinished()?.map(|id| crate::Error::Unfinished(id).to_string()));
+        outcome.notices.extend(self.cut_short_push()?);
         Ok(outcome)
     }
 
@@ -164,9 +165,11 @@ impl Engine {
         })?;
         if !self.settings.paused {
             let watched = std::mem::take(&mut footprint.databases);
+            let pushes = std::mem::take(&mut footprint.pushes);
             match self.save_before(&action, footprint, start, progress) {
                 Ok((saved, settled)) => {
                     action = saved;
+                    self.survey_remotes(&mut action, &pushes, start)?;
                     outcome.sql = self.start_watching(&mut action, watched)?;
                     outcome.notices.extend(settled.notices);
                 }

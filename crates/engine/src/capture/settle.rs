@@ -8,6 +8,7 @@ use super::footprint::Footprint;
 use super::observe::{Look, Seen};
 use super::{Ending, Occasion, Outcome, gaps};
 use crate::paths::PathSet;
+use crate::pushes::Moment;
 use crate::{Engine, Progress, Result, Silent, now};
 
 const HOUR: Millis = 3_600_000;
@@ -29,7 +30,8 @@ impl Engine {
         over.iter().for_each(|old| self.stop_watching(old, is_overdue(old)));
         let mut scopes = self.scopes(&footprint.watch, &footprint.doomed);
         scopes.extend(over.iter().flat_map(|old| self.scopes(&old.watch, &[])));
-        self.observe(Look { scopes, start: Some(start), occasion: Occasion::Other, progress }, |seen| {
+        let look = Look { scopes, start: Some(start), occasion: Occasion::Other, progress };
+        let (action, outcome) = self.observe(look, |seen| {
             let outcome = close_unreported(seen, &over);
             let mut action = Action { coverage: Coverage::Full, gaps: Vec::new(), ..new.clone() };
             (action.before, action.watch) = (seen.tree, footprint.watch);
@@ -47,7 +49,8 @@ impl Engine {
             }
             self.store.journal.update_action(&action)?;
             Ok((action, outcome))
-        })
+        })?;
+        Ok((action, self.with_pushes(outcome, &over, Moment::InPassing)?))
     }
 
     /// The scan after a call whose end was reported.
@@ -64,36 +67,47 @@ impl Engine {
             self.stop_watching(ended, false);
         }
         let (scopes, occasion) = (self.scopes(&ended.watch, &[]), Occasion::End(&ended.id));
-        self.observe(Look { scopes, start: Some(Instant::now()), occasion, progress }, |seen| {
-            let Some(action) = seen.open.iter_mut().find(|action| action.id == ended.id) else {
-                return Ok(Outcome::default());
-            };
-            let status = match ending {
-                Ending::Background { task } => {
-                    action.watch.task = task;
-                    Status::Background
+        let outcome =
+            self.observe(Look { scopes, start: Some(Instant::now()), occasion, progress }, |seen| {
+                let Some(action) = seen.open.iter_mut().find(|action| action.id == ended.id) else {
+                    return Ok(Outcome::default());
+                };
+                let status = match ending {
+                    Ending::Background { task } => {
+                        action.watch.task = task;
+                        Status::Background
+                    }
+                    Ending::Interrupted => Status::Interrupted,
+                    _ if action.watch.detaches && action.status != Status::Background => Status::Background,
+                    Ending::Done => Status::Done,
+                    Ending::Failed => Status::Failed,
+                };
+                if status == Status::Background {
+                    if ended.watch.databases && !ended.watch.is_database_work {
+                        action.add_gap(
+                            Gap::new("the database is not watched for its background job")
+                                .weighing(Weight::Note),
+                        );
+                    }
+                    let hours = if action.watch.task.is_some() { 24 } else { 1 };
+                    (action.watch.until, action.watch.pid) = (Some(now() + hours * HOUR), None);
                 }
-                Ending::Interrupted => Status::Interrupted,
-                _ if action.watch.detaches && action.status != Status::Background => Status::Background,
-                Ending::Done => Status::Done,
-                Ending::Failed => Status::Failed,
-            };
-            if status == Status::Background {
-                if ended.watch.databases && !ended.watch.is_database_work {
-                    action.add_gap(
-                        Gap::new("the database is not watched for its background job").weighing(Weight::Note),
-                    );
-                }
-                let hours = if action.watch.task.is_some() { 24 } else { 1 };
-                (action.watch.until, action.watch.pid) = (Some(now() + hours * HOUR), None);
-            }
-            gaps::note_after(action, &seen.skipped);
-            close(action, status);
-            Ok(Outcome {
-                notices: gaps::warning(action, &ended.gaps).into_iter().collect(),
-                ..Outcome::default()
-            })
-        })
+                gaps::note_after(action, &seen.skipped);
+                close(action, status);
+                Ok(Outcome {
+                    notices: gaps::warning(action, &ended.gaps).into_iter().collect(),
+                    ..Outcome::default()
+                })
+            })?;
+        self.with_pushes(outcome, std::slice::from_ref(ended), Moment::End)
+    }
+
+    /// Pushes are found from effects on disk, so they are looked for after an observation.
+    fn with_pushes(&self, mut outcome: Outcome, actions: &[Action], moment: Moment) -> Result<Outcome> {
+        for action in actions {
+            outcome.notices.extend(self.record_pushes(&action.id, moment)?);
+        }
+        Ok(outcome)
     }
 
     /// Brings the open calls of `projects` up to date, and closes those that are overdue or that
@@ -114,6 +128,7 @@ impl Engine {
             return Ok(Outcome::default());
         }
         let scopes = open.iter().flat_map(|action| self.scopes(&action.watch, &[])).collect();
+        let observed = open.clone();
         open.retain(|action| has_ended(action) || is_overdue(action));
         for action in &open {
             let is_unreported = action.status == Status::Running && action.watch.pid.is_none();
@@ -123,7 +138,8 @@ impl Engine {
             );
         }
         let look = Look { scopes, start: Some(Instant::now()), occasion, progress: &Silent };
-        self.observe(look, |seen| Ok(close_unreported(seen, &open)))
+        let outcome = self.observe(look, |seen| Ok(close_unreported(seen, &open)))?;
+        self.with_pushes(outcome, &observed, Moment::InPassing)
     }
 
     pub(crate) fn calls_in(&self, projects: &[RawPath], or: impl Fn(&Action) -> bool) -> Result<Vec<Action>> {

@@ -160,6 +160,14 @@ impl Engine {
             match what {
                 What::Database(change) => elsewhere.extend(self.database_diffs(&change, reveal)?),
                 What::Remote(change) => elsewhere.push(self.call_diff(&change, reveal)?),
+                What::Push(push) => elsewhere.push(FileDiff {
+                    path: text(&push.address),
+                    kind: Thing::Push,
+                    change: Happened::Changed,
+                    patch: None,
+                    notes: vec![push.text],
+                    masked: false,
+                }),
                 What::Git(change) => repositories.push(change),
                 What::File(change) => tree::expand(
                     &self.store.content,

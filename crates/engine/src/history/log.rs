@@ -163,6 +163,13 @@ impl Engine {
                     detail: Some(change.text),
                     uncertain,
                 }),
+                What::Push(push) => reports.push(EffectReport {
+                    path,
+                    kind: Thing::Push,
+                    change: Happened::Changed,
+                    detail: Some(push.text),
+                    uncertain,
+                }),
                 What::Git(change) => reports.extend(change.summary.into_iter().map(|item| EffectReport {
                     path: path.clone(),
                     kind: Thing::Git,

@@ -53,6 +53,8 @@ pub enum Thing {
     Database,
     /// A call to an MCP server.
     Call,
+    /// A ref on a git remote.
+    Push,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -68,6 +68,9 @@ impl Engine {
         origin: &Origin,
         client: &Client,
     ) -> Result<Option<&'static str>> {
+        if plan.pushes.iter().any(|push| push.step.is_direct()) {
+            return Ok(Some("it changes a git remote"));
+        }
         // A session that no hook has named goes by the client's process id, which an earlier client may have had.
         let is_guessed = origin.root.is_some();
         let since = jiff::Timestamp::try_from(client.since).unwrap_or_default().as_millisecond();

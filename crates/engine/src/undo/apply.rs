@@ -99,6 +99,7 @@ impl Engine {
             && report.failures.is_empty()
             && report.calls.iter().all(|call| call.waits_for.is_none())
             && report.uncertain.is_empty()
+            && !(report.leaves_pushes() && plan.steps.is_empty())
             && report.gaps.iter().all(|gap| gap.harmless);
         report.outcome = if whole { PlanOutcome::Done } else { PlanOutcome::Partial };
         Ok(())

@@ -8,7 +8,8 @@ use super::plan::Plan;
 use crate::capture::condense;
 use crate::paths::PathSet;
 use crate::report::{
-    GapReport, PlanOutcome, PlanReport, PlannedAction, PlannedChange, Problem, RunReport, Thing, Verb, text,
+    GapReport, PlanOutcome, PlanReport, PlannedAction, PlannedChange, Problem, PushStep, RunReport, Thing,
+    Verb, text,
 };
 use crate::{Engine, Result};
 
@@ -25,6 +26,8 @@ impl Engine {
         let gaps: Vec<GapReport> = condense(plan.gaps.clone()).iter().map(Into::into).collect();
         let is_empty = plan.steps.is_empty()
             && plan.conflicts.is_empty()
+            // A push that stays is something to do only the first time, when its action is marked as undone.
+            && plan.pushes.iter().all(|push| push.step == PushStep::Left && plan.reverts.is_empty())
             && uncertain.is_empty()
             && gaps.iter().all(|gap| gap.harmless);
         Ok(PlanReport {
@@ -59,6 +62,7 @@ impl Engine {
             databases: plan.databases.clone(),
             calls: plan.calls.clone(),
             withdrawn: plan.withdrawn.clone(),
+            pushes: plan.pushes.clone(),
             conflicts: plan.conflicts.iter().map(Into::into).collect(),
             uncertain: uncertain
                 .iter()

@@ -84,7 +84,7 @@ impl Engine {
             };
             let change = match what {
                 What::File(change) => change,
-                What::Database(_) | What::Remote(_) => continue,
+                What::Database(_) | What::Remote(_) | What::Push(_) => continue,
                 What::Git(change) => {
                     add_repository(change);
                     continue;
@@ -107,11 +107,12 @@ impl Engine {
             )?;
             result?;
         }
+        let pushed = self.pushed_by(&plan.actions)?;
         for (dir, (changes, is_strict)) in repositories {
             let now = Finder::new(content).find(&present, &dir)?;
             let policy = if is_strict { on_conflict } else { OnConflict::Skip };
             let repository =
-                self.git.plan(content, &dir, &changes.iter().collect::<Vec<_>>(), &now, policy)?;
+                self.git.plan(content, &dir, &changes.iter().collect::<Vec<_>>(), &now, &pushed, policy)?;
             let strictness = if is_strict { Strictness::Merge } else { Strictness::OnlyIfUntouched };
             for change in repository.files {
                 let mut leaves = Vec::new();

@@ -8,6 +8,7 @@ mod describe;
 mod disk;
 mod outbox;
 mod plan;
+mod pushes;
 mod recover;
 mod restore;
 mod select;
@@ -34,6 +35,11 @@ pub enum Target {
     Session(String),
     /// The newest undo.
     Redo,
+    /// Only the remote part of taking these actions back, once the local part is done.
+    RemotePart {
+        actions: Vec<String>,
+        is_redo: bool,
+    },
     /// Paths as they were at a snapshot, or before an action or run.
     Restore {
         id: String,
@@ -54,6 +60,8 @@ pub struct Request {
     pub keep_later: bool,
     pub include_uncertain: bool,
     pub on_conflict: OnConflict,
+    /// A person has agreed to take back what was pushed too.
+    pub remote: bool,
 }
 
 impl Request {
@@ -72,6 +80,7 @@ impl Request {
             keep_later: false,
             include_uncertain: false,
             on_conflict: OnConflict::Stop,
+            remote: false,
         }
     }
 }
@@ -91,19 +100,36 @@ impl Engine {
         expect: Option<&str>,
         progress: &dyn Progress,
     ) -> Result<PlanReport> {
+        if request.remote {
+            self.ensure_a_person_agreed(request)?;
+        }
         let lock = self.lock_for_applying()?;
         if let Some(id) = self.journaled_undo()? {
             return Err(Error::Unfinished(id));
         }
-        let plan = self.make_plan(request, true, progress)?;
+        let mut plan = self.make_plan(request, true, progress)?;
         let mut report = self.describe(&plan, request.on_conflict)?;
         if expect.is_some_and(|token| token != report.token) {
             return Err(Error::Refused(
                 "the history has moved on since that plan was shown; look at the plan again".into(),
             ));
         }
+        let pushes = std::mem::take(&mut plan.wanted_pushes);
+        let is_remote_only = !pushes.is_empty() && plan.steps.is_empty() && plan.reverts.is_empty();
         match report.outcome {
-            PlanOutcome::Ready => self.carry_out(&lock, plan, request, &mut report, progress)?,
+            PlanOutcome::Ready if is_remote_only && request.remote => {
+                self.send_pushes(&lock, &pushes, &mut report)?
+            }
+            PlanOutcome::Ready => {
+                self.carry_out(&lock, plan, request, &mut report, progress)?;
+                if !request.remote {
+                    self.note_differences(&pushes, &mut report);
+                } else if !report.failures.is_empty() {
+                    report.pushes = pushes::left(&pushes);
+                } else if !pushes.is_empty() {
+                    self.send_pushes(&lock, &pushes, &mut report)?;
+                }
+            }
             // There is nothing to write, but the next undo should go on to the run before.
             PlanOutcome::Nothing if plan.reverts.iter().any(|(_, paths)| paths.is_none()) => {
                 self.carry_out(&lock, plan, request, &mut report, progress)?;
@@ -115,7 +141,13 @@ impl Engine {
     }
 
     fn make_plan(&self, request: &Request, is_to_be_applied: bool, progress: &dyn Progress) -> Result<Plan> {
+        if request.remote && (!request.only.is_empty() || matches!(request.target, Target::Restore { .. })) {
+            return Err(Error::Usage(
+                "a push is taken back whole, so `remote` goes with neither paths nor restore".into(),
+            ));
+        }
         match &request.target {
+            Target::RemotePart { actions, is_redo } => self.plan_remote_part(actions, *is_redo, request),
             Target::Restore { id, staged } => self.plan_restore(id, *staged, request, progress),
             _ => self.plan_undo(self.select(request)?, request, is_to_be_applied, progress),
         }

@@ -12,7 +12,7 @@ use super::sift::{Wanted, sift};
 use super::wording::why_nothing;
 use super::{Request, Target};
 use crate::paths::PathSet;
-use crate::report::{PlannedCall, PlannedDatabase};
+use crate::report::{PlannedCall, PlannedDatabase, PlannedPush};
 use crate::{Engine, Progress, Result};
 
 pub struct Plan {
@@ -38,6 +38,8 @@ pub struct Plan {
     pub prepared: Held,
     pub calls: Vec<PlannedCall>,
     pub withdrawn: Vec<String>,
+    pub wanted_pushes: Vec<super::pushes::Wanted>,
+    pub pushes: Vec<PlannedPush>,
     pub conflicts: Vec<Conflict>,
     pub uncertain: Vec<(PathBuf, Doubt)>,
     pub gaps: Vec<Gap>,
@@ -51,7 +53,7 @@ impl Plan {
             kind,
             project,
             summary,
-            token: Hash::of(identity.as_bytes()).to_string()[..16].to_owned(),
+            token: token(identity),
             actions: Vec::new(),
             reverts: Vec::new(),
             scopes: Vec::new(),
@@ -64,12 +66,22 @@ impl Plan {
             prepared: Held::new(),
             calls: Vec::new(),
             withdrawn: Vec::new(),
+            wanted_pushes: Vec::new(),
+            pushes: Vec::new(),
             conflicts: Vec::new(),
             uncertain: Vec::new(),
             gaps: Vec::new(),
             why_nothing: String::new(),
         }
     }
+
+    pub fn mix_into_token(&mut self, more: &str) {
+        self.token = token(&format!("{} {more}", self.token));
+    }
+}
+
+fn token(identity: &str) -> String {
+    Hash::of(identity.as_bytes()).to_string()[..16].to_owned()
 }
 
 impl Engine {
@@ -105,6 +117,7 @@ impl Engine {
             match effect.what {
                 What::Database(_) if is_again => {}
                 What::Database(change) => in_databases.push((change, done)),
+                What::Push(_) => {}
                 What::Remote(_) => calls.push((effect, is_again)),
                 what => on_disk.push(Reversal { what, strictness, done: Some(done) }),
             }
@@ -112,6 +125,7 @@ impl Engine {
         self.plan_disk(&mut plan, on_disk, &only, request.on_conflict, progress)?;
         if only.is_empty() {
             self.plan_calls(&mut plan, calls, request.on_conflict)?;
+            self.plan_pushes(&mut plan, request)?;
         }
         // Last, since its locks may be held from here on.
         self.plan_databases(&mut plan, in_databases, &request.tables(), request.on_conflict)?;

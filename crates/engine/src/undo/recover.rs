@@ -26,7 +26,10 @@ impl Engine {
 
     /// Takes the remaining steps of the unfinished undo.
     pub fn resume(&self, progress: &dyn Progress) -> Result<PlanReport> {
-        self.recover(true, progress)
+        match self.request_to_finish_push()? {
+            Some(request) if self.journaled_undo()?.is_none() => self.apply(&request, None, progress),
+            _ => self.recover(true, progress),
+        }
     }
 
     /// Reverses the steps that the unfinished undo had taken.
@@ -90,6 +93,9 @@ impl Engine {
         let mut failures = Vec::new();
         if forwards {
             plan.steps = steps;
+            let targets = unfinished.reverts.iter().map(|(target, _)| self.action(target));
+            plan.pushes =
+                super::pushes::left(&self.pushes_wanted(&targets.collect::<Result<Vec<_>>>()?, false)?);
             failures =
                 self.take_steps(&lock, &mut unfinished, &plan.steps, Default::default(), true, progress)?;
         } else {

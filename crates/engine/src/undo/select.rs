@@ -10,6 +10,7 @@ use super::{Request, Target};
 use crate::capture::Occasion;
 use crate::paths::{self, PathSet};
 use crate::project::Here;
+use crate::pushes::Moment;
 use crate::{Engine, Error, Result};
 
 pub struct Selection {
@@ -51,11 +52,14 @@ impl Engine {
         self.settle(&projects, Occasion::Other, |_| false)?;
         // A process of Backstep's reports its own end, so its call is still running.
         let mut unreported = self.calls_in(&projects, |_| false)?;
+        for call in &unreported {
+            self.record_pushes(&call.id, Moment::BeforeUndo)?;
+        }
         unreported.retain(|action| action.watch.pid.is_none());
         self.unwatched(&unreported, || ());
 
         let actions = match &request.target {
-            Target::Last(runs) => self.last_runs(&filter, *runs)?,
+            Target::Last(runs) => self.last_runs(&filter, *runs, request)?,
             Target::Id(id) => match self.store.journal.action(&Id(id.clone()))? {
                 Some(action) => vec![action],
                 None => self.run_named(id)?,
@@ -64,9 +68,11 @@ impl Engine {
             Target::Session(id) => {
                 let filter = ActionFilter { projects: None, session: Some(self.session_named(id)?) };
                 let all = self.store.journal.actions(&filter).collect::<Result<Vec<_>, _>>()?;
-                all.into_iter().filter(stands).collect()
+                all.into_iter().filter(|action| self.is_left(action, request)).collect()
             }
-            Target::Redo | Target::Restore { .. } => self.newest_undo(&filter)?.into_iter().collect(),
+            Target::Redo | Target::Restore { .. } | Target::RemotePart { .. } => {
+                self.newest_undo(&filter, request)?.into_iter().collect()
+            }
         };
         if let Some(snapshot) = actions.iter().find(|action| action.kind == ActionKind::Snapshot) {
             return Err(Error::Usage(format!(
@@ -100,6 +106,11 @@ impl Engine {
     }
 
     fn choose(&self, action: Action, taken_along: bool, request: &Request) -> Result<Chosen> {
+        // A hook may have been killed between recording the call's end and looking for its pushes.
+        if !action.status.is_open() {
+            self.record_pushes(&action.id, Moment::BeforeUndo)?;
+        }
+        let action = self.action(&action.id)?;
         let (effects, tables) = (self.store.journal.effects(&action.id)?, request.tables());
         let mut has_named_table = Vec::new();
         for (seq, change) in self.database_changes(effects.iter().filter(|_| !tables.is_empty()))? {
@@ -108,13 +119,25 @@ impl Engine {
         Ok(Chosen { effects, action, taken_along, has_named_table })
     }
 
-    fn last_runs(&self, filter: &ActionFilter, wanted: usize) -> Result<Vec<Action>> {
+    /// With the remote part asked for, an action whose push still stands is not yet undone.
+    fn is_left(&self, action: &Action, request: &Request) -> bool {
+        stands(action) || action.kind == ActionKind::Tool && self.has_remote_part(action, request)
+    }
+
+    fn has_remote_part(&self, action: &Action, request: &Request) -> bool {
+        // An error counts, and comes up again in planning, so that no older run is taken in its place.
+        request.remote
+            && !self.pushes_wanted([action], request.include_uncertain).is_ok_and(|wanted| wanted.is_empty())
+    }
+
+    fn last_runs(&self, filter: &ActionFilter, wanted: usize, request: &Request) -> Result<Vec<Action>> {
         let (mut runs, mut actions) = (Vec::new(), Vec::new());
         let mut newest_first = self.store.journal.actions(filter);
         while runs.len() < wanted {
             let Some(action) = newest_first.next().transpose()? else { break };
-            if stands(&action) && !runs.contains(&action.run) {
-                actions.extend(self.store.journal.actions_of_run(&action.run)?.into_iter().filter(stands));
+            if !runs.contains(&action.run) && self.is_left(&action, request) {
+                let of_run = self.store.journal.actions_of_run(&action.run)?;
+                actions.extend(of_run.into_iter().filter(|action| self.is_left(action, request)));
                 runs.push(action.run);
             }
         }
@@ -132,9 +155,12 @@ impl Engine {
         Ok(actions)
     }
 
-    fn newest_undo(&self, filter: &ActionFilter) -> Result<Option<Action>> {
+    fn newest_undo(&self, filter: &ActionFilter, request: &Request) -> Result<Option<Action>> {
         for action in self.store.journal.actions(filter) {
             let action = action?;
+            if action.kind == ActionKind::Undo && self.has_remote_part(&action, request) {
+                return Ok(Some(action));
+            }
             if action.kind != ActionKind::Undo || action.undone_by.is_some() {
                 continue;
             }
@@ -194,6 +220,7 @@ fn keys(effects: &[Effect]) -> Vec<PathBuf> {
             What::File(change) if change.rebuildable || change.is_folder_metadata() => {}
             What::File(change) => keys.push(change.path.to_path_buf()),
             What::Database(_) => {}
+            What::Push(push) => keys.push(push.address.to_path_buf()),
             What::Remote(change) => {
                 let path = |parts: &Vec<Hash>| PathBuf::from_iter(parts.iter().map(Hash::to_string));
                 keys.extend(change.subjects.iter().map(|subject| change.address.join(path(subject))));

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use backstep_model::git::{GitStep, RepoChange};
+use backstep_model::push::StandIn;
 use backstep_model::{Change, Conflict, File, Gap, Meta, Node, OnConflict, RawPath, Stamp, name_of};
 use backstep_store::Content;
 use bstr::BString;
@@ -34,6 +35,25 @@ pub struct RepoPlan {
     pub summary: Vec<String>,
 }
 
+/// What pushes, and their undoing, mean for local refs.
+#[derive(Default)]
+pub struct Pushed {
+    /// By git folder, refs that tell how a remote is. They move when the remote does.
+    pub refs: Vec<(PathBuf, String)>,
+    pub stand_ins: Vec<StandIn>,
+}
+
+impl Pushed {
+    fn leaves(&self, dir: &Path, name: &[u8]) -> bool {
+        self.refs.iter().any(|(at, left)| at == dir && left.as_bytes() == name)
+    }
+
+    /// Whether the two are one commit to the branch `name`.
+    fn are_alike(&self, name: &[u8], a: &str, b: &str) -> bool {
+        StandIn::chain(&self.stand_ins, name, a).last() == StandIn::chain(&self.stand_ins, name, b).last()
+    }
+}
+
 impl Git {
     /// Plans to take back `changes`, newest first, in the git folder `dir`, whose tree is now `present`.
     /// A merged index or config is put into `content`. Nothing is written to the repository.
@@ -43,6 +63,7 @@ impl Git {
         dir: &Path,
         changes: &[&RepoChange],
         present: &Node,
+        pushed: &Pushed,
         on_conflict: OnConflict,
     ) -> Result<RepoPlan> {
         let reader = Reader::new(content);
@@ -57,7 +78,7 @@ impl Git {
             restored: false,
         };
         let mut planner =
-            Planner { git: self, force: on_conflict == OnConflict::Force, plan: RepoPlan::default() };
+            Planner { git: self, pushed, force: on_conflict == OnConflict::Force, plan: RepoPlan::default() };
         planner.repository(place)?;
         reader.check()?;
         Ok(planner.plan)
@@ -114,6 +135,7 @@ impl<'a> Place<'a> {
 
 struct Planner<'g> {
     git: &'g Git,
+    pushed: &'g Pushed,
     force: bool,
     plan: RepoPlan,
 }

@@ -60,7 +60,10 @@ impl Planner<'_> {
                 continue;
             };
             for name in old.map.keys().chain(new.map.keys()).collect::<BTreeSet<_>>() {
-                if old.map.get(name) != new.map.get(name) && name != STASH {
+                if old.map.get(name) != new.map.get(name)
+                    && name != STASH
+                    && !self.pushed.leaves(&place.dir, name)
+                {
                     moves.entry(name).or_default().push((old.map.get(name), new.map.get(name)));
                 }
             }
@@ -72,10 +75,23 @@ impl Planner<'_> {
             return Ok(RefMap::new());
         };
         let mut refs = present.map.clone();
-        for (name, moves) in moves {
+        for (name, mut moves) in moves {
             let now = present.map.get(name);
+            let mut value = now;
+            for (before, after) in &mut moves {
+                if let (Some(RefTarget::Object(a)), Some(RefTarget::Object(b))) = (value, *after)
+                    && self.pushed.are_alike(name, a, b)
+                {
+                    *after = value;
+                }
+                value = *before;
+            }
             let rewound = rewind(now, &moves, self.force);
             let incidental = layout::is_incidental(name);
+            // A later fetch or push is nobody's work, and knows the remote better.
+            if rewound.conflict && name.starts_with(b"refs/remotes/") {
+                continue;
+            }
             if rewound.conflict && !incidental {
                 let reason = if now.is_some() { "has moved since" } else { "has been deleted since" };
                 self.conflict(place, Some(wording::ref_name(name)), reason);
@@ -114,8 +130,12 @@ impl Planner<'_> {
         let moves = planned.as_ref() != now;
 
         let commit = resolve(&own.map, &shared.map);
+        let is_same = |other: Option<&str>| match (now, commit, other) {
+            (Some(RefTarget::Symbolic(branch)), Some(a), Some(b)) => self.pushed.are_alike(branch, a, b),
+            _ => other == commit,
+        };
         let is_known =
-            |past: &Past| [&past.before, &past.after].iter().any(|repo| repo.head_commit() == commit);
+            |past: &Past| [&past.before, &past.after].iter().any(|repo| is_same(repo.head_commit()));
         if moves && !place.history.iter().any(is_known) {
             self.conflict(place, Some(HEAD.into()), "has moved since");
             if !self.force {

@@ -40,6 +40,8 @@ pub struct Analysis<'a> {
     pub new_folders: HashSet<PathBuf>,
     pub removed: HashSet<PathBuf>,
     pub new_links: Vec<(PathBuf, PathBuf)>,
+    /// The URLs that earlier parts will have given to git remotes, by name.
+    pub new_remotes: HashMap<Text, Text>,
     /// Scripts and recipes being read, so that one that calls itself ends.
     running: Vec<Text>,
     programs_seen: HashSet<Vec<String>>,
@@ -73,6 +75,7 @@ impl<'a> Analysis<'a> {
             new_folders: HashSet::new(),
             removed: HashSet::new(),
             new_links: Vec::new(),
+            new_remotes: HashMap::new(),
             running: Vec::new(),
             programs_seen: HashSet::new(),
             output: None,
@@ -171,6 +174,10 @@ impl<'a> Analysis<'a> {
     /// Takes whatever looks like a path from text that the parser refused.
     pub fn unparsed(&mut self, source: &[u8], state: &State) {
         self.open(state);
+        self.footprint.is_opaque = true;
+        if source.contains_str("git push") {
+            self.code_may_push(state);
+        }
         let source =
             source[..source.len().min(parse::MAX_SOURCE)].replace("${HOME}", "~").replace("$HOME", "~");
         let unquoted: Text = source.into_iter().filter(|byte| !b"\"'".contains(byte)).collect();

@@ -21,6 +21,42 @@ pub struct Footprint {
     pub irreversible: Vec<String>,
     /// The arguments of every simple command reached, without wrappers. Not redacted.
     pub programs: Vec<Vec<String>>,
+    pub pushes: Vec<Push>,
+    /// Runs a program or code that is not understood, and that could do anything.
+    pub is_opaque: bool,
+    /// Runs a git command that can drop remote-tracking refs without pushing.
+    pub prunes: bool,
+}
+
+/// A part of a command that may change a git remote. Refs are named as it names them, `*` included.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Push {
+    /// Where it runs, if that can be told.
+    pub folder: Option<PathBuf>,
+    pub to: Destination,
+    /// A `git push` whose every word is known, so it does nothing else to the remote.
+    pub is_read: bool,
+    pub writes: Vec<String>,
+    pub deletes: Vec<String>,
+    /// Refs whose commits it may drop.
+    pub at_risk: Vec<String>,
+    /// It is a push only if this git alias makes it one.
+    pub if_alias: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Destination {
+    /// The remote that git's settings choose.
+    #[default]
+    Usual,
+    /// A remote's name, a URL or a path. Not redacted.
+    Named(String),
+    /// A remote whose URL holds this, as `owner/name` does.
+    Like(String),
+    /// One of the repository's remotes.
+    Any,
+    /// Worked out when it runs.
+    Unknown,
 }
 
 /// A path, and everything beneath it, that a command may change.

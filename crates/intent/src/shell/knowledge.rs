@@ -42,6 +42,7 @@ pub(super) struct Entry {
     pub prints: Prints,
     pub detaches: bool,
     pub irreversible: Option<String>,
+    pub pushes: String,
     pub code: String,
     pub handler: Option<Handler>,
 }

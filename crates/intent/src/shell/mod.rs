@@ -27,7 +27,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use analysis::Analysis;
-pub use footprint::{Access, Footprint, Target};
+pub use footprint::{Access, Destination, Footprint, Push, Target};
 pub use knowledge::{Knowledge, KnowledgeError};
 use state::State;
 pub use world::{Kind, World};

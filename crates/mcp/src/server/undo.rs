@@ -23,6 +23,9 @@ pub struct Undo {
     /// Take back only these files or folders.
     #[serde(default)]
     only: Vec<String>,
+    /// Take back what it pushed to git remotes too. The user is always asked.
+    #[serde(default)]
+    remote: bool,
     /// Show the plan and change nothing.
     #[serde(default)]
     dry_run: bool,
@@ -41,6 +44,7 @@ impl Tool for Undo {
         self.id.iter().try_for_each(|id| engine.ensure_in_project(id, call.folder()))?;
         let target = self.id.clone().map_or(Target::Last(1), Target::Id);
         let request = Request {
+            remote: self.remote,
             in_session: self.id.is_none().then(|| origin.session.clone()),
             only: self.only.iter().map(|path| project.entry(path)).collect::<Result<_, _>>()?,
             ..Request::new(target, call.folder().to_owned(), &origin.via)
@@ -65,8 +69,10 @@ impl Tool for Undo {
                  from here. They can run `{command}` in a terminal; do not run it for them."
             ),
             (_, Some(reason), Consent::NotAsked) => {
+                let is_remote = plan.pushes.iter().any(|push| push.step.is_direct());
+                let remote = if is_remote { format!(" {}", plan.remote_question()) } else { String::new() };
                 let message = format!(
-                    "This undo needs your yes, since {reason}.\n{}\n{text}",
+                    "This undo needs your yes, since {reason}.{remote}\n{}\n{text}",
                     summary(&plan, &project)
                 );
                 let boxes = vec![("undo".into(), "Undo this".into())];
@@ -95,6 +101,7 @@ impl Undo {
         let id = self.id.as_ref().or(plan.runs.last().map(|run| &run.id));
         let only = self.only.iter().flat_map(|path| ["--only", path]);
         let words = ["backstep", "undo"].into_iter().chain(id.map(String::as_str)).chain(only);
+        let words = words.chain(self.remote.then_some("--remote"));
         shlex::try_join(words).unwrap_or_else(|_| "backstep undo".into())
     }
 }
@@ -114,7 +121,9 @@ fn summary(plan: &PlanReport, project: &Confinement) -> String {
     ];
     let sizes = sizes.iter().filter(|(size, _)| *size > 0).map(|(size, noun)| count(*size as u64, noun));
     let first = plan.actions.last().map_or("", |action| &action.summary);
-    let steps = (plan.calls.iter().map(|call| format!("call {}", call.text)))
+    let pushes = plan.pushes.iter().filter(|push| push.step.is_direct()).map(|push| push.text.clone());
+    let steps = pushes
+        .chain(plan.calls.iter().map(|call| format!("call {}", call.text)))
         .chain(database_lines(plan))
         .chain(plan.git.iter().cloned())
         .chain(plan.changes.iter().map(|change| step(change, project)));
@@ -151,12 +160,24 @@ fn render(plan: &PlanReport, project: &Confinement) -> Result<String, std::fmt::
     let problems = |all: &[Problem]| {
         all.iter().map(|problem| format!("{}: {}", project.shown(&problem.path), problem.reason)).collect()
     };
-    let sections: [(_, Vec<_>); 10] = [
+    let sections: [(_, Vec<_>); 11] = [
         ("Actions", actions.collect()),
         ("Files", changes.collect()),
         ("Git", plan.git.clone()),
         ("Databases", database_lines(plan).collect()),
         ("Calls to MCP servers", calls.collect()),
+        (
+            if plan.leaves_pushes() {
+                "Git remotes stay as they are, unless the user agrees to an undo with remote: true"
+            } else {
+                "Git remotes"
+            },
+            plan.pushes
+                .iter()
+                .flat_map(|push| [&push.text].into_iter().chain(&push.notes))
+                .cloned()
+                .collect(),
+        ),
         ("Waiting calls that are dropped", plan.withdrawn.clone()),
         ("Left alone, since someone else may have made these changes", problems(&plan.uncertain)),
         ("Conflicts with later changes", problems(&plan.conflicts)),

@@ -41,14 +41,33 @@ impl Analysis<'_> {
         let language = Language::of(program);
         let tokens = lexer::tokens(source, language);
         let (variables, state) = (HashMap::new(), state.clone());
+        let pushes = self.footprint.pushes.len();
+        self.footprint.is_opaque = true;
         self.unless_running(source.to_vec(), |analysis| {
             let mut reader =
                 Reader { analysis, tokens: &tokens, at: 0, depth: 0, language, variables, argv, state };
             while reader.at < tokens.len() && !reader.analysis.world.expired() {
                 reader.statement();
             }
+            if reader.analysis.footprint.pushes.len() == pushes && speaks_of_pushing(&tokens) {
+                reader.analysis.code_may_push(&reader.state);
+            }
         });
     }
+}
+
+/// As `run("git", "push")` and `repo.remotes.origin.push()` do, and `list.push(item)` does not.
+fn speaks_of_pushing(tokens: &[Token]) -> bool {
+    let has_word =
+        |text: &[u8], word: &[u8]| text.split(|byte| !byte.is_ascii_alphabetic()).any(|part| part == word);
+    let says =
+        |word: &[u8]| tokens.iter().any(|token| matches!(token, Token::Text(text) if has_word(text, word)));
+    let names_git = tokens.iter().any(|token| matches!(token, Token::Name(name) if name == "git"));
+    let calls = tokens.windows(3).any(|three| {
+        matches!(three, [Token::Name(owner), Token::Mark(b'.'), Token::Name(call)]
+            if lists("git origin remote repo", owner) && call.starts_with("push"))
+    });
+    calls || says(b"push") && (names_git || says(b"git"))
 }
 
 impl<'r> Reader<'r, '_> {

@@ -89,6 +89,7 @@ impl Analysis<'_> {
         if lists(READS, &verb) {
             return self.unknown(words, state);
         }
+        self.git_pushes(verb.as_bytes(), words, state);
         git.arguments = Arguments::parse(
             words,
             if lists("checkout switch", &verb) { "-b -B -c -C --orphan" } else { VALUED },

@@ -7,6 +7,7 @@ mod git;
 mod listers;
 mod make;
 mod packages;
+mod pushes;
 mod scripts;
 mod transfer;
 mod wrappers;
@@ -71,6 +72,7 @@ impl Analysis<'_> {
             self.unknown(words, state);
             return self.print_line(&[ANY]);
         };
+        self.tool_pushes(&entry.pushes, words, state);
         let (entry, words) = self.subcommand(&name, entry, words);
         self.footprint.detaches |= entry.detaches;
         let only_talks = || words.iter().any(|word| matches!(&word[..], b"--help" | b"--dry-run"));
@@ -122,6 +124,7 @@ impl Analysis<'_> {
 
     fn unknown(&mut self, words: &[Text], state: &State) {
         self.open(state);
+        self.footprint.is_opaque = true;
         for word in words {
             let value = match (&word[..], word.split_once_str("=")) {
                 (_, Some((name, value))) if !name.contains(&b'/') => {

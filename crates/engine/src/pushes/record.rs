@@ -1,0 +1,224 @@
+//! Turning an action's pushes into effects, with the commits that they dropped.
+
+use std::time::Instant;
+
+use backstep_git::remote::{Listing, Patience, Workshop, branch_of};
+use backstep_intent::secrets::redact;
+use backstep_model::push::{Push, PushWatch};
+use backstep_model::{Action, ActionKind, Doubt, Effect, Gap, Hash, Id, Status, Weight, What};
+
+use super::clues::Clues;
+use super::survey::{Look, UNKNOWN_PLACE};
+use super::verdict::{Evidence, Found};
+use super::{address_of, in_words, remote_name, subject};
+use crate::capture::warning;
+use crate::{Engine, Result};
+
+/// When an action's pushes are being looked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    /// Its call has just reported its end.
+    End,
+    /// Later. One that is still open and has a survey is left until it ends.
+    InPassing,
+    /// It may be about to be undone, so it cannot wait.
+    BeforeUndo,
+}
+
+#[derive(Default)]
+struct Findings {
+    pushes: Vec<(Push, Option<Doubt>)>,
+    gaps: Vec<Gap>,
+    /// The remotes as they are now, for a job that goes on.
+    looks: Vec<Look>,
+}
+
+impl Engine {
+    /// Safe to repeat. Gives a warning for the user, if there is a new gap.
+    pub(crate) fn record_pushes(&self, id: &Id, moment: Moment) -> Result<Option<String>> {
+        let action = self.action(id)?;
+        let watch = &action.watch.pushes;
+        let may_have_traces =
+            action.tally.git + action.tally.uncertain > 0 && !action.watch.closed && !action.watch.exact;
+        if action.kind != ActionKind::Tool
+            || watch.survey.is_none() && !may_have_traces
+            || watch.survey.is_some() && action.status.is_open() && moment == Moment::InPassing
+        {
+            return Ok(None);
+        }
+        let mut effects = self.store.journal.effects(id)?;
+        effects.retain(|effect| effect.seq > watch.searched && !matches!(effect.what, What::Push(_)));
+        let searched = effects.last().map_or(watch.searched, |effect| effect.seq);
+        if effects.is_empty() && watch.survey.is_none() {
+            return Ok(None);
+        }
+        let mut findings = Findings::default();
+        if let Err(cause) = self.find_pushes(&action, effects, moment, &mut findings) {
+            findings.gaps.push(Gap::new(redact(&format!("what it pushed could not be recorded: {cause}"))));
+        }
+        let goes_on = action.status.is_open() && !findings.looks.is_empty();
+        let survey = goes_on.then(|| self.keep(&findings.looks)).transpose()?;
+        let amended = self.amend(&action, |now| {
+            // Another process has been quicker.
+            if now.watch.pushes != *watch {
+                return Ok(());
+            }
+            now.watch.pushes = PushWatch { survey, searched, ..watch.clone() };
+            findings.gaps.into_iter().for_each(|gap| now.add_gap(gap));
+            for (push, doubt) in findings.pushes {
+                let what = What::Push(push);
+                self.store.journal.add_effect(id, &what, doubt)?;
+                self.account(now, &what, doubt)?;
+            }
+            Ok(())
+        })?;
+        Ok(warning(&amended, &action.gaps))
+    }
+
+    fn find_pushes(
+        &self,
+        action: &Action,
+        effects: Vec<Effect>,
+        moment: Moment,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let (watch, patience) = (&action.watch.pushes, self.patience(Some(Instant::now())));
+        let looks: Vec<Look> = watch.survey.map(|survey| self.load(survey)).transpose()?.unwrap_or_default();
+        let mut all = self.clues_in(effects, watch, patience)?;
+        for look in &looks {
+            if !all.iter().any(|clues| clues.is_about(&look.remote)) {
+                all.push(Clues::new(look.remote.clone()));
+            }
+        }
+        let lateness = match action.status {
+            _ if moment == Moment::End => None,
+            Status::Background | Status::Done => Some(Doubt::BackgroundJob),
+            _ => Some(Doubt::LongWait),
+        };
+        for clues in &all {
+            let before = looks.iter().find(|look| clues.is_about(&look.remote));
+            let evidence = Evidence {
+                watch,
+                clues,
+                before,
+                after: None,
+                local: Default::default(),
+                own_refs: Listing::new(),
+                lateness,
+            };
+            self.examine(evidence, patience, findings)?;
+        }
+        if looks.iter().any(|look| look.is_guess) && findings.pushes.is_empty() && !action.status.is_open() {
+            findings.gaps.push(Gap::new(UNKNOWN_PLACE));
+        }
+        Ok(())
+    }
+
+    fn examine(&self, evidence: Evidence, patience: Patience, findings: &mut Findings) -> Result<()> {
+        let Evidence { watch, clues, before, .. } = evidence;
+        let must_ask =
+            before.is_some() || watch.is_opaque && !(clues.new_tags.is_empty() && clues.gone.is_empty());
+        if !must_ask && !clues.shows_push() {
+            return Ok(());
+        }
+        let remote = &clues.remote;
+        let workshop = self.git.workshop(&remote.dir, None, patience)?;
+        let remotes = workshop.remotes()?;
+        let url = remotes.url_of(remote);
+        let after =
+            must_ask.then(|| workshop.list(url, before.is_some_and(|look| look.lists_all))).transpose();
+        let after = after.unwrap_or_else(|cause| {
+            let reason = format!(
+                "{} could not be looked at afterwards, so a push to it may be missing here: {cause}",
+                remote_name(remote)
+            );
+            findings.gaps.push(Gap::new(redact(&reason)).weighing(if before.is_some() {
+                Weight::Blind
+            } else {
+                Weight::Unsaved
+            }));
+            None
+        });
+        let local = workshop.held(after.iter().flat_map(Listing::values))?;
+        let found =
+            Evidence { after: after.as_ref(), local, own_refs: workshop.local_refs()?, ..evidence }.pushes();
+        findings.looks.extend(before.zip(after.clone()).map(|(look, refs)| Look { refs, ..look.clone() }));
+        if found.is_empty() {
+            return Ok(());
+        }
+        let fetched_first = before.and_then(|look| look.kept);
+        workshop.load(&self.store.content, &fetched_first)?;
+        // What the host made itself, as in merging a pull request. Without it, more is kept than is needed.
+        let _ = workshop.fetch(
+            url,
+            after.iter().flatten().filter(|(name, _)| found.iter().any(|one| one.name == **name)),
+        );
+        for Found { name, leg, doubt } in found {
+            let drops = match (&leg.old, &leg.new) {
+                (Some(old), Some(new)) => branch_of(&name).is_none() || !workshop.is_ancestor(old, new)?,
+                (old, _) => old.is_some(),
+            };
+            let mut kept = Vec::new();
+            if let Some(old) = leg.old.as_ref().filter(|_| drops) {
+                kept.extend(fetched_first);
+                match self.keep_dropped(
+                    &workshop,
+                    old,
+                    leg.new.iter().chain(after.iter().flat_map(Listing::values)),
+                ) {
+                    Some(pack) => kept.push(pack),
+                    None => findings.gaps.push(
+                        Gap::new(format!(
+                            "{} was at {old:.7}, whose commits could not be kept",
+                            subject(remote, &name)
+                        ))
+                        .weighing(Weight::Unsaved),
+                    ),
+                }
+            }
+            if before.is_none() {
+                findings.gaps.push(unforeseen(clues, &name, drops));
+            }
+            let push = Push {
+                address: address_of(remote, &name),
+                tracking: remotes.tracking(remote, &name),
+                text: in_words(remote, &name, &leg, drops),
+                remote: remote.clone(),
+                name,
+                before: leg.old,
+                after: leg.new,
+                kept,
+                undoes: Vec::new(),
+                redoes: Vec::new(),
+                aside: None,
+            };
+            findings.pushes.push((push, doubt));
+        }
+        Ok(())
+    }
+
+    /// Saves what `old` leads to and `remaining` do not, since the repository's own copy may be pruned.
+    pub(crate) fn keep_dropped<'a>(
+        &self,
+        workshop: &Workshop,
+        old: &str,
+        remaining: impl Iterator<Item = &'a String>,
+    ) -> Option<Hash> {
+        workshop.keep(&self.store.content, &[old.to_owned()], remaining).ok()
+    }
+}
+
+/// For a push that was found by its trace alone.
+fn unforeseen(clues: &Clues, name: &str, drops: bool) -> Gap {
+    match drops {
+        true => Gap::new(format!(
+            "{} was overwritten or deleted before it could be looked at, so commits that were never fetched are not kept",
+            subject(&clues.remote, name)
+        )),
+        false => Gap::new(format!(
+            "the push to {} was found only afterwards, so tags that went with it or commits that it overwrote may be missed",
+            remote_name(&clues.remote)
+        ))
+        .weighing(Weight::Unsaved),
+    }
+}

@@ -1,0 +1,39 @@
+//! Refusing a yes that comes from inside an agent's call, where reading its command did not show one.
+
+use backstep_model::{Action, ActionKind, Status};
+
+use crate::undo::Request;
+use crate::{Engine, Error, Result};
+
+/// Clients set these for the commands that their agents run.
+const SIGNS: [&str; 4] = ["CLAUDECODE", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI"];
+
+impl Engine {
+    pub(in crate::undo) fn ensure_a_person_agreed(&self, request: &Request) -> Result<()> {
+        // That server asks the person itself.
+        if request.via == "mcp" {
+            return Ok(());
+        }
+        let mut calls = self.store.journal.open_actions()?;
+        calls.retain(|call| call.kind == ActionKind::Tool && call.agent != "exec" && !call.watch.exact);
+        let project = self.project_of(&request.cwd);
+        let may_be_caller = |call: &Action| {
+            call.status == Status::Running
+                && call.watch.pushes.is_opaque
+                && *call.project == *project
+                && call.watch.until.is_some_and(|until| crate::now() < until)
+        };
+        let is_agents = SIGNS.iter().any(|sign| self.env.var(sign).is_some()) && !calls.is_empty()
+            || request.via == "api" && calls.iter().any(may_be_caller);
+        if is_agents
+            && !calls.iter().any(|call| call.watch.pushes.was_asked && call.status == Status::Running)
+        {
+            return Err(Error::Refused(
+                "nothing was changed: this seems to run inside an agent's call, and only a person can agree to change a \
+                 git remote. They can use the undo key, or `backstep undo --remote` in a terminal of their own"
+                    .into(),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Planning against each remote as it is now. Nothing is written to it, or to the repository.
+
+use backstep_git::remote::{Leg, Listing, Way, Workshop, address};
+use backstep_intent::secrets::redact;
+use backstep_model::push::Push;
+use backstep_model::{Conflict, OnConflict};
+
+use super::wanted::{Sending, Wanted};
+use super::wording;
+use crate::pushes::remote_name;
+use crate::report::PushStep;
+use crate::undo::Request;
+use crate::undo::plan::Plan;
+use crate::{Engine, Error, Result};
+
+/// What is to be done on one remote.
+pub struct Visit<'e> {
+    pub workshop: Workshop<'e>,
+    /// With credentials, if the repository's settings have them.
+    pub url: String,
+    pub listing: Listing,
+    pub steps: Vec<Step>,
+}
+
+/// What is to be done to one ref.
+pub struct Step {
+    /// The newest of the agent's pushes to it that are meant.
+    pub push: Push,
+    /// Where the oldest of them found it.
+    pub start: Option<String>,
+    pub seqs: Vec<i64>,
+    pub is_redo: bool,
+    pub tip: Option<String>,
+    pub way: Way,
+    pub is_forced: bool,
+    /// An earlier try whose answer was lost, and that turns out to have arrived.
+    pub landed: Option<Sending>,
+    /// An earlier try that went to a new branch, which is still as it was left.
+    pub aside: Option<Push>,
+}
+
+impl Engine {
+    /// Without `request.remote` it only lists what stays, and uses no network.
+    pub(in crate::undo) fn plan_pushes(&self, plan: &mut Plan, request: &Request) -> Result<()> {
+        let actions = plan.actions.iter().map(|(action, _)| action);
+        plan.wanted_pushes = self.pushes_wanted(actions, request.include_uncertain)?;
+        if !request.remote {
+            plan.pushes = super::left(&plan.wanted_pushes);
+            return Ok(());
+        }
+        for wanted in by_remote(&plan.wanted_pushes) {
+            match self.visit(&wanted) {
+                Ok(visit) => plan.pushes.extend(visit.steps.iter().map(wording::planned)),
+                Err(cause) if request.on_conflict == OnConflict::Skip => {
+                    let why = format!("could not be reached: {}", redact(&cause.to_string()));
+                    plan.pushes.extend(
+                        by_ref(&wanted)
+                            .iter()
+                            .map(|one| wording::entry(&one[0].push, PushStep::Blocked, &why)),
+                    );
+                }
+                Err(cause) => {
+                    let (name, cause) = (remote_name(&wanted[0].push.remote), cause.to_string());
+                    return Err(Error::Refused(format!("{}. Nothing was changed on {name}", redact(&cause))));
+                }
+            }
+        }
+        for push in plan.pushes.iter().filter(|push| push.step == PushStep::Blocked) {
+            if request.on_conflict == OnConflict::Force {
+                return Err(Error::Refused(format!(
+                    "{}. Nothing was changed: --force never overrides work on a remote",
+                    push.text
+                )));
+            }
+            let path = std::path::PathBuf::from(&push.address).into();
+            plan.conflicts.push(Conflict { path, part: None, reason: push.text.clone() });
+        }
+        // A yes to a revert must not pass for a yes to a forced update.
+        let steps: String =
+            plan.pushes.iter().map(|push| format!("{} {:?};", push.address, push.step)).collect();
+        plan.mix_into_token(&steps);
+        Ok(())
+    }
+
+    /// `wanted` are all for one remote.
+    pub(super) fn visit(&self, wanted: &[Wanted]) -> Result<Visit<'_>> {
+        let Push { remote, before, after, .. } = &wanted[wanted.len() - 1].push;
+        let workshop =
+            self.git.workshop(&remote.dir, before.as_deref().or(after.as_deref()), self.patience(None))?;
+        let url = workshop.remotes()?.url_of(remote).to_owned();
+        let is_other =
+            |one: &Wanted| !["refs/heads/", "refs/tags/"].iter().any(|kind| one.push.name.starts_with(kind));
+        let listing = workshop.list(&url, wanted.iter().any(is_other))?;
+        workshop.fetch(
+            &url,
+            listing.iter().filter(|(name, _)| wanted.iter().any(|one| one.push.name == **name)),
+        )?;
+        let mut visit = Visit { workshop, url, listing, steps: Vec::new() };
+        for wanted in by_ref(wanted) {
+            let step = self.plan_ref(&visit, &wanted)?;
+            visit.steps.push(step);
+        }
+        Ok(visit)
+    }
+
+    fn plan_ref(&self, visit: &Visit, wanted: &[Wanted]) -> Result<Step> {
+        let Visit { workshop, listing, url, .. } = visit;
+        let Wanted { push, is_redo, .. } = wanted[wanted.len() - 1].clone();
+        let mut history = self.pushes_to(&push)?;
+        let mut landed = None;
+        for sent in self.sending()?.into_iter().filter(|sent| sent.push.address == push.address) {
+            if has_landed(workshop, listing, &sent.push)? {
+                history.push(sent.push.clone());
+                landed = Some(sent);
+            }
+        }
+        let own = Vec::from_iter(history.iter().filter(|one| one.is_own()).cloned());
+        let due = Vec::from_iter(wanted.iter().filter(|one| one.is_redo == is_redo && one.is_due(&own)));
+        let legs = Vec::from_iter(due.iter().map(|one| leg(&one.push)));
+        let recorded = Vec::from_iter(
+            history.iter().filter(|one| one.aside.is_none() && one.before != one.after).map(leg),
+        );
+
+        let ends = Vec::from_iter(
+            legs.iter().filter_map(|leg| if is_redo { leg.new.as_ref() } else { leg.old.as_ref() }),
+        );
+        let are_whole =
+            || ends.iter().try_fold(true, |all, end| Ok::<_, Error>(all && workshop.is_whole(end)?));
+        if !are_whole()? {
+            workshop.load(&self.store.content, history.iter().flat_map(|one| &one.kept))?;
+            // A pack leaves out what the remote's other refs held.
+            if !are_whole()? {
+                workshop.fetch(url, listing)?;
+            }
+        }
+        let tip = listing.get(&push.name).cloned();
+        let way = workshop.way_back(&push.name, tip.as_deref(), &legs, &recorded, is_redo)?;
+        let is_forced = match (&tip, &way) {
+            (Some(tip), Way::Commit { parent: to, .. } | Way::Point(Some(to))) => {
+                !push.name.starts_with("refs/heads/") || !workshop.is_ancestor(tip, to)?
+            }
+            _ => false,
+        };
+        let is_aside = |own: &&Push| {
+            own.aside.as_ref().is_some_and(|name| listing.get(name) == own.after.as_ref())
+                && wanted.iter().any(|one| one.is_named_by(own))
+        };
+        Ok(Step {
+            start: wanted[0].push.before.clone(),
+            seqs: due.iter().map(|one| one.seq).collect(),
+            aside: own.iter().rfind(is_aside).cloned(),
+            push,
+            is_redo,
+            tip,
+            way,
+            is_forced,
+            landed,
+        })
+    }
+}
+
+pub fn has_landed(workshop: &Workshop, listing: &Listing, sent: &Push) -> Result<bool> {
+    let now = listing.get(sent.aside.as_ref().unwrap_or(&sent.name));
+    let (Some(now), Some(after), Some(before)) = (now, &sent.after, &sent.before) else {
+        return Ok(now == sent.after.as_ref());
+    };
+    Ok(now == after || workshop.is_ancestor(after, now)? && !workshop.is_ancestor(after, before)?)
+}
+
+pub fn leg(push: &Push) -> Leg {
+    Leg { old: push.before.clone(), new: push.after.clone() }
+}
+
+pub fn by_remote(wanted: &[Wanted]) -> Vec<Vec<Wanted>> {
+    grouped(wanted, |push| address::place(&push.remote.url))
+}
+
+pub fn by_ref(wanted: &[Wanted]) -> Vec<Vec<Wanted>> {
+    grouped(wanted, |push| push.address.clone())
+}
+
+fn grouped<K: Ord>(wanted: &[Wanted], key: impl Fn(&Push) -> K) -> Vec<Vec<Wanted>> {
+    let mut groups = std::collections::BTreeMap::<K, Vec<Wanted>>::new();
+    wanted.iter().for_each(|one| groups.entry(key(&one.push)).or_default().push(one.clone()));
+    groups.into_values().collect()
+}

@@ -1,0 +1,167 @@
+//! Bringing the repository in step with a remote that Backstep has changed. No working file is ever written.
+
+use std::collections::BTreeSet;
+
+use backstep_model::git::{GitStep, RefTarget};
+use backstep_model::name_of;
+use backstep_model::push::StandIn;
+use bstr::ByteSlice;
+
+use super::{Workshop, branch_of, count};
+use crate::Result;
+
+/// How a remote's branch has moved.
+pub struct Followed<'a> {
+    pub name: &'a str,
+    pub tracking: Option<&'a str>,
+    pub from: &'a str,
+    pub to: &'a str,
+    /// Where it was before the pushes, if these were reverted.
+    pub reverted_to: Option<&'a str>,
+    pub stand_ins: &'a [StandIn],
+}
+
+impl Workshop<'_> {
+    /// Does to a remote-tracking ref what a fetch would.
+    pub fn track(&self, tracking: &str, tip: Option<&str>) -> Result<()> {
+        if !self.is_real {
+            return Ok(());
+        }
+        tip.map_or(Ok(()), |tip| self.hand_over(tip))?;
+        let now = self.text(&["rev-parse", "--quiet", "--verify", tracking], "").ok();
+        self.swap(tracking, now.as_deref(), tip)
+    }
+
+    /// The local branch that goes with the remote's branch `name`, and its commit.
+    fn branch_for(&self, name: &str, tracking: Option<&str>) -> Result<Option<(String, String)>> {
+        let listed =
+            self.text(&["for-each-ref", "--format=%(refname) %(objectname) %(upstream)", "refs/heads"], "")?;
+        let head = self.head();
+        let candidates = listed.lines().filter_map(|line| {
+            let mut fields = line.split(' ');
+            let (branch, commit) = (fields.next()?, fields.next()?);
+            let follows = tracking.is_some() && fields.next() == tracking;
+            // Any branch that was started from `origin/main` follows it, and is not for that reason its twin.
+            let rank = (branch == name, follows && head.as_deref() == Some(branch));
+            (rank != (false, false)).then_some((rank, branch, commit))
+        });
+        Ok(candidates.max().map(|(_, branch, commit)| (branch.to_owned(), commit.to_owned())))
+    }
+
+    /// Puts the local branch on top of the remote's where that changes none of its files. `note` is told first.
+    pub fn follow(
+        &self,
+        moved: &Followed,
+        note: &mut dyn FnMut(StandIn) -> Result<()>,
+    ) -> Result<Option<String>> {
+        let Some((branch, local)) = self.branch_for(moved.name, moved.tracking)? else { return Ok(None) };
+        let (tip, short) = (moved.to, branch_of(&branch).unwrap_or(&branch));
+        if self.is_ancestor(tip, &local)? {
+            return Ok(None);
+        }
+        let mut on_remote = None;
+        for commit in StandIn::chain(moved.stand_ins, branch.as_bytes(), &local) {
+            if self.is_ancestor(commit, tip)? {
+                on_remote = Some(commit);
+                break;
+            }
+        }
+        let (files, theirs) = (self.tree_of(&local)?, self.tree_of(tip)?);
+        let (mut remark, mut to) = (None, None);
+        match (on_remote, moved.reverted_to) {
+            (Some(_), _) if files == theirs => to = Some(tip.to_owned()),
+            (Some(_), _) if local == moved.from && self.is_checked_out_as(&branch, &local, tip)? => {
+                self.hand_over(tip)?;
+                let mut stage = self.command(&["read-tree", "-m", "-i", &local, tip]);
+                self.succeed(stage.env_remove("GIT_OBJECT_DIRECTORY"), self.file_of(b"")?)?;
+                return self.swap(&branch, Some(&local), Some(tip)).map(|()| None);
+            }
+            // Commits that were here before, and only went out with the push. A pull would take them away.
+            (Some(commit), Some(base))
+                if !self.is_ancestor(commit, base)? && self.tree_of(base)? != files =>
+            {
+                if commit == moved.from || self.tree_of(base)? == theirs {
+                    let subjects =
+                        self.text(&["log", "--format=  %H %s", &format!("{base}..{commit}"), "--"], "")?;
+                    let message =
+                        format!("Reapply work that a push took along\n\nThis reapplies:\n\n{subjects}\n");
+                    to = Some(self.commit(&files, &[tip], &message)?);
+                    remark = Some(format!(
+                        "What your {short} held before the push is still there, as one commit that is not pushed."
+                    ));
+                } else {
+                    remark = Some(format!(
+                        "Your {short} holds commits that the revert takes back. After `git pull`, `git cherry-pick {base:.7}..{commit:.7}` brings them back."
+                    ));
+                }
+            }
+            (Some(_), _) => {}
+            (None, _) => {
+                let base = self.text(&["merge-base", &local, tip], "").ok();
+                if moved.reverted_to.is_some()
+                    && base.is_some_and(|base| self.tree_of(&base).is_ok_and(|tree| tree == theirs))
+                {
+                    to = Some(self.commit(
+                        &files,
+                        &[&local, tip],
+                        &format!("Merge the revert on {short}\n"),
+                    )?);
+                }
+            }
+        }
+        let Some(to) = to else {
+            return Ok(remark.or(self.difference(moved.name, moved.tracking, tip)?));
+        };
+        self.hand_over(&to)?;
+        note(StandIn { name: branch.clone(), from: local.clone(), to: to.clone() })?;
+        self.swap(&branch, Some(&local), Some(&to)).map(|()| remark)
+    }
+
+    /// Whether `branch` is checked out at `local`, and its working files already have every change up to `tip`.
+    /// That is so after an undo that took the files back but had to leave the branch.
+    fn is_checked_out_as(&self, branch: &str, local: &str, tip: &str) -> Result<bool> {
+        if !self.dir.ends_with(".git") || self.head().as_deref() != Some(branch) {
+            return Ok(false);
+        }
+        let paths = |args: &[&str]| -> Result<BTreeSet<Vec<u8>>> {
+            let output =
+                self.bytes(self.command(args).env("GIT_INDEX_FILE", self.scratch.path().join("index")), b"")?;
+            Ok(output.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
+        };
+        let changed = |filter| paths(&["diff-tree", "-r", "-z", "--name-only", filter, local, tip]);
+        paths(&["read-tree", tip])?;
+        paths(&["update-index", "-q", "--refresh"])?;
+        let is_gone = |path: &Vec<u8>| self.top().join(name_of(path)).symlink_metadata().is_err();
+        Ok(changed("--diff-filter=D")?.iter().all(is_gone)
+            && changed("--diff-filter=d")?.is_disjoint(&paths(&["diff-files", "-z", "--name-only"])?))
+    }
+
+    /// How the local branch stands to `tip`, the commit of the remote's branch `name`.
+    pub fn difference(&self, name: &str, tracking: Option<&str>, tip: &str) -> Result<Option<String>> {
+        let Some((branch, local)) = self.branch_for(name, tracking)? else { return Ok(None) };
+        let short = branch_of(&branch).unwrap_or(&branch);
+        let commits = |number| count(number, "commit", "commits");
+        Ok(match (self.commits_beyond(tip, &local)?, self.commits_beyond(&local, tip)?) {
+            (0, 0) => None,
+            (0, behind) => Some(format!(
+                "Your {short} is {} behind it, which `git pull` would bring in.",
+                commits(behind)
+            )),
+            (ahead, 0) => Some(format!("Your {short} is {} ahead of it.", commits(ahead))),
+            (ahead, behind) => Some(format!(
+                "Your {short} has {} that it lacks, and lacks {behind} of its own; `git pull --rebase` would join them.",
+                commits(ahead)
+            )),
+        })
+    }
+
+    fn swap(&self, name: &str, from: Option<&str>, to: Option<&str>) -> Result<()> {
+        let target = |object: Option<&str>| object.map(|object| RefTarget::Object(object.to_owned()));
+        self.git.apply(&GitStep::Ref {
+            dir: self.dir.as_path().into(),
+            name: name.into(),
+            from: target(from),
+            to: target(to),
+        })
+    }
+}
