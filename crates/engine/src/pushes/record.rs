@@ -106,7 +106,7 @@ impl Engine {
                 own_refs: Listing::new(),
                 lateness,
             };
-            self.examine(evidence, patience, findings)?;
+            self.weigh(evidence, patience, findings)?;
         }
         if looks.iter().any(|look| look.is_guess) && findings.pushes.is_empty() && !action.status.is_open() {
             findings.gaps.push(Gap::new(UNKNOWN_PLACE));
@@ -114,7 +114,7 @@ impl Engine {
         Ok(())
     }
 
-    fn examine(&self, evidence: Evidence, patience: Patience, findings: &mut Findings) -> Result<()> {
+    fn weigh(&self, evidence: Evidence, patience: Patience, findings: &mut Findings) -> Result<()> {
         let Evidence { watch, clues, before, .. } = evidence;
         let must_ask =
             before.is_some() || watch.is_opaque && !(clues.new_tags.is_empty() && clues.gone.is_empty());
