@@ -1,80 +1,68 @@
-// What Backstep adds to a shell command, beside the shadow-git method: a second repository, outside the project,
-// that commits every file before each command. `node bench/files.js [FILES]`. Linux only.
-import { randomBytes } from 'node:crypto'
-import fs from 'node:fs'
-import { backstepBin, Sandbox } from '../tests/support/sandbox.js'
-import { median, time } from './measure.js'
+// What Backstep adds to a turn of one shell command, beside doover and shadow git. `node bench/files.js [FILES]…`
+import { Sandbox } from '../tests/support/sandbox.js'
+import { report, timeEach } from './support/measure.js'
+import {
+  assertFullCoverage,
+  backstep,
+  commit,
+  doover,
+  fill,
+  hookTimes,
+  shadow,
+  turn,
+  undo,
+} from './support/tools.js'
 
-const FILES = Number(process.argv[2] ?? 10_000)
-const box = new Sandbox()
-const shadow = { GIT_DIR: `${box.home}/.shadow`, GIT_WORK_TREE: box.project }
+const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1000, 10_000, 100_000]
+const SCRIPT = 'sh tidy.sh'
 
-/** The time that each tool adds to one turn with one script. */
-const tools = {
-  async backstep() {
-    const call = {
-      tool_use_id: String(performance.now()),
-      tool_name: 'Bash',
-      tool_input: { command: 'sh tidy.sh' },
-    }
-    const before = await time(() => [
-      box.hook('UserPromptSubmit', { prompt: 'tidy' }),
-      box.hook('PreToolUse', call),
-    ])
-    box.sh('sh tidy.sh')
-    return before + (await time(() => [box.hook('PostToolUse', call), box.hook('Stop')]))
-  },
-  async shadow() {
-    const save =
-      '[ -d "$GIT_DIR" ] || git init -q; git add -A -f && git -c gc.auto=0 commit -q --allow-empty -m before'
-    const spent = await time(() => box.sh(save, { env: shadow }))
-    box.sh('sh tidy.sh')
-    return spent
-  },
+/** Runs the measurements in turn, `count` times over, and reports the first beside the rest. */
+function compare(work, count, ours, others) {
+  const measures = [['backstep', ours], ...Object.entries(others).filter(([, measure]) => measure)]
+  const rounds = Array.from({ length: count }, () => measures.map(([, measure]) => measure()))
+  const [[, own], ...rest] = measures.map(([name], at) => [name, rounds.map((round) => round[at])])
+  report(work, own, Object.fromEntries(rest))
 }
 
-async function compare(name, rounds, prepare) {
-  const times = { backstep: [], shadow: [] }
-  for (let round = 0; round < rounds; round++) {
-    prepare()
-    for (const [tool, turn] of Object.entries(tools)) {
-      box.write({ 'victim.txt': randomBytes(16) })
-      times[tool].push(await turn())
-    }
+function measure(box, files, small) {
+  const cold = (tool) => () => {
+    box.sh(`rm -rf ${tool.store}; sync`)
+    const time = turn(box, tool, SCRIPT)
+    if (tool === backstep) assertFullCoverage(box)
+    return time
   }
-  const [ours, theirs] = [median(times.backstep), median(times.shadow)]
-  console.log(
-    `${name}: ${ours.toFixed(0)} ms, shadow git ${theirs.toFixed(0)} ms, ratio ${(ours / theirs).toFixed(2)}`,
-  )
+  const tar = () => timeEach(box, [[['tar', 'cf', `${box.env.TMPDIR}/all.tar`, '.']]])[0]
+  compare(`${files} files, first snapshot`, 3, cold(backstep), { 'shadow git': cold(shadow), tar })
+  box.sh('sync')
+
+  const warm = (tool, command, where = box) => tool && (() => turn(where, tool, command))
+  compare(`${files} files, script`, 31, warm(backstep, SCRIPT), {
+    'shadow git': warm(shadow, SCRIPT),
+    [`${SIZES[0]} files`]: small && warm(backstep, SCRIPT, small),
+  })
+  compare(`${files} files, rm`, 31, warm(backstep, 'rm victim.txt'), {
+    doover: warm(doover, 'rm victim.txt'),
+  })
+
+  const slowestHook = () => Math.max(...hookTimes(box, backstep, 'ls -la').slice(1, 3))
+  compare(`${files} files, read-only command, slower hook`, 101, slowestHook, {
+    'empty process': () => timeEach(box, [[['true']], [['/bin/true']]])[1],
+  })
+
+  const undone = (tool) => () => turn(box, tool, SCRIPT) && undo(box, tool)
+  compare(`${files} files, undo`, 11, undone(backstep), { 'shadow git': undone(shadow) })
+  assertFullCoverage(box)
 }
 
+const boxes = []
 try {
-  for (let at = 0; at < FILES; at++) {
-    box.write({
-      [`src/${Math.floor(at / 1000)}/${Math.floor(at / 25)}/${at}.txt`]: randomBytes(500).toString('hex'),
-    })
+  for (const files of SIZES) {
+    const [box, small] = [new Sandbox(), boxes[0]]
+    boxes.push(box)
+    fill(box, files)
+    commit(box)
+    measure(box, files, small)
   }
-  box.write({ 'tidy.sh': 'rm -f victim.txt\n' })
-  box.sh('sleep 1; git init -q; git -c core.bigFileThreshold=1 add .; git -c gc.auto=0 commit -qm first')
-  await compare(`first snapshot of ${FILES} files`, 3, () => box.sh('rm -rf ~/.backstep ~/.shadow'))
-  await compare('warm script', 21, () => {})
-  const partial = JSON.parse(box.backstep(['log', '--json']).stdout).filter(
-    (action) => action.coverage !== 'full',
-  )
-  if (partial.length > 0) throw new Error(`coverage was not full: ${partial[0].reason}`)
-
-  box.sh('head -c 2G /dev/urandom > large')
-  const peak = (...args) =>
-    box
-      .run('/usr/bin/time', ['-f', '%M', backstepBin, ...args])
-      .stderr.trim()
-      .split('\n')
-      .at(-1) / 1024
-  const [saving, restoring] = [peak('exec', '--', 'rm', 'large'), peak('undo', '--yes')]
-  if (fs.statSync(box.path('large')).size !== 2 ** 31) throw new Error('the large file is not back')
-  console.log(
-    `peak memory for a 2 GB file: ${saving.toFixed(0)} MB to save, ${restoring.toFixed(0)} MB to restore`,
-  )
 } finally {
-  await box.remove()
+  for (const box of boxes) await box.remove()
 }

@@ -4,7 +4,7 @@ import path from 'node:path'
 import { findServers, startServer } from '../scripts/support/postgres.js'
 import { supabase } from '../tests/support/database-servers.js'
 import { backstepBin, Sandbox } from '../tests/support/sandbox.js'
-import { median, megabytes, time } from './measure.js'
+import { median, megabytes, time } from './support/measure.js'
 
 const ROWS = Number(process.argv[2] ?? 2_000_000)
 const MANY = ROWS / 20

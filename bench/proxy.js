@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { servers, wrap } from '../tests/support/mcp.js'
 import { Sandbox } from '../tests/support/sandbox.js'
-import { median, megabytes } from './measure.js'
+import { median, megabytes } from './support/measure.js'
 
 const [WARM_UP, CALLS] = [500, 3000]
 const box = new Sandbox()

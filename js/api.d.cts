@@ -185,6 +185,8 @@ export interface Action {
   /** For an MCP call, what decided how it is saved. */
   basis?: string
   undone_by: string | null
+  /** Its run is kept whatever the limits. */
+  pinned: boolean
   counts: {
     added: number
     changed: number

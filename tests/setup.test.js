@@ -53,7 +53,11 @@ test('setup in an empty home installs private files; again changes nothing; unin
 
   assert.equal(box.run(at('.backstep/bin/backstep'), ['uninstall']).status, 0)
   assert.deepEqual(userFiles(), before)
-  assert.deepEqual(fs.readdirSync(box.store), ['install-id'])
+  const isHistory = (name) => /^(journal\.db|packs$)|\.lock$/.test(name)
+  assert.deepEqual(
+    fs.readdirSync(box.store).filter((name) => !isHistory(name)),
+    ['install-id'],
+  )
 })
 
 for (const [layout, content] of Object.entries({

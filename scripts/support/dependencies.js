@@ -12,6 +12,7 @@ const PROGRAMS = {
   make: 'make',
   python3: 'python3',
   openssl: 'openssl',
+  'mkfs.xfs': 'xfsprogs',
 }
 
 /** Runs `npm ci`, unless every development dependency is there at its locked version. */

@@ -1,5 +1,6 @@
 // A small project as people really leave one: committed, staged, unsaved, untracked and ignored work side by side.
 import assert from 'node:assert/strict'
+import fs from 'node:fs'
 import { sandbox } from './sandbox.js'
 
 export const numbered = (count, word = 'line') =>
@@ -24,6 +25,13 @@ export function project(t, { git = true } = {}) {
     '../sibling/keep.txt': 'next door\n',
   })
   return box
+}
+
+/** Replaces `config.toml`. */
+export function configure(box, settings) {
+  const lines = Object.entries(settings).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
+  fs.mkdirSync(box.store, { recursive: true, mode: 0o700 })
+  box.write({ [`${box.store}/config.toml`]: lines.join('') })
 }
 
 /** Everything under HOME but the store and git's own files. */

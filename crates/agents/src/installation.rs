@@ -14,9 +14,12 @@ const STORE_FILES: &[&str] = &[
     "journal.db-wal",
     "journal.db-shm",
     "apply.lock",
+    "lease.lock",
     "migrate.lock",
     "observe.lock",
     "outbox.lock",
+    "scan.lock",
+    "tidy.lock",
     "connections.json",
     "connections.lock",
     "keeper.lock",
@@ -31,6 +34,7 @@ type NameTest = fn(&str) -> bool;
 /// Folders with common names, and how to know Backstep's entries in each.
 const STORE_FOLDERS: &[(&str, NameTest)] = &[
     ("packs", |name| name.ends_with(".pack")),
+    ("held", |name| name.len() == 64),
     ("scratch", |name| name.starts_with(".tmp")),
     ("lines", |name| name.split('-').count() == 4),
 ];

@@ -4,6 +4,7 @@
 //! knows the process's environment only through [`Environment`].
 
 mod capture;
+mod chores;
 pub mod databases;
 mod environment;
 mod error;
@@ -15,6 +16,7 @@ mod project;
 mod pushes;
 pub mod report;
 mod resident;
+mod retention;
 pub mod services;
 pub mod settings;
 mod sqlite;
@@ -28,12 +30,14 @@ use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 
 pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line, mark_missed};
+pub use self::chores::{Chore, run_chore};
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
 pub use self::history::{Comparison, DiffQuery, LogQuery, masked};
 pub use self::keeper::run as run_keeper;
 pub use self::progress::{Progress, Silent, Status};
 pub use self::resident::Resident;
+pub use self::retention::CollectRequest;
 pub use self::settings::Settings;
 pub use self::undo::{Request, Target};
 
@@ -53,6 +57,7 @@ impl Engine {
 
     fn with_store(store: Store, env: Environment) -> Self {
         let (settings, settings_problems) = Settings::load(&env);
+        store.content.fit_packs_to(settings.cap());
         let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
         let engine = Self { env, settings, settings_problems, store, git };
@@ -67,6 +72,17 @@ impl Engine {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn settings_problems(&self) -> &[String] {
+        &self.settings_problems
+    }
+
+    /// Lets collection go on during a long wait. What was read from the store before may be gone afterwards.
+    pub fn aside<T>(&self, wait: impl FnOnce() -> T) -> Result<T> {
+        self.store.lease.suspend();
+        let value = wait();
+        Ok(self.store.lease.resume().map(|()| value)?)
     }
 
     /// Puts a record in the content store, as JSON, for the journal to name.

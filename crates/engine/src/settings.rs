@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use backstep_model::{Hash, Millis};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 use toml_edit::DocumentMut;
@@ -26,7 +27,19 @@ pub struct Settings {
     pub database_window_seconds: f64,
     pub database_max_mb: u32,
     pub min_free_mb: u32,
+    pub max_store_mb: u32,
+    pub keep_days: u32,
+    pub keep_recent_minutes: u32,
+    pub max_file_mb: u32,
+    pub save_secrets: bool,
+    pub exclude: Vec<String>,
+    pub include: Vec<String>,
     pub rebuildable: Vec<String>,
+    pub protect: Vec<String>,
+    pub watch: bool,
+    pub watch_min_files: u32,
+    pub watch_max_folders: u32,
+    pub full_scan_seconds: f64,
 }
 
 const DESCRIPTIONS: &[(&str, &str)] = &[
@@ -46,7 +59,22 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("database_window_seconds", "The longest that a database is watched for one call"),
     ("database_max_mb", "The most row data that one call may save"),
     ("min_free_mb", "Stop saving when the disk has less than this free"),
-    ("rebuildable", "Folders that are saved last, where git ignores them"),
+    ("max_store_mb", "The store's cap; the oldest history makes room for the newest"),
+    ("keep_days", "History older than this is removed"),
+    ("keep_recent_minutes", "History newer than this is kept whatever the other limits"),
+    ("max_file_mb", "Larger files are not saved; 0 for no limit"),
+    ("save_secrets", "Save files such as .env and private keys"),
+    ("exclude", "Patterns, as in .gitignore, for what is never saved"),
+    (
+        "include",
+        "Patterns for what is saved like source, even if another setting would leave it out or put it last",
+    ),
+    ("rebuildable", "Folders that are saved last and removed first, where git ignores them"),
+    ("protect", "Further folders that are scanned like the project, such as \"~/Documents\""),
+    ("watch", "Watch projects in the background, so that a scan visits only what has changed"),
+    ("watch_min_files", "Smaller projects are scanned in full, which is as quick"),
+    ("watch_max_folders", "The most folders to watch, and never more than half of what the system allows"),
+    ("full_scan_seconds", "How often a watched project in use is scanned in full all the same"),
 ];
 
 const REBUILDABLE: &str = "node_modules bower_components target build dist out .venv venv __pycache__ .pytest_cache \
@@ -70,7 +98,19 @@ impl Default for Settings {
             database_window_seconds: 900.0,
             database_max_mb: 8192,
             min_free_mb: 1024,
+            max_store_mb: 5120,
+            keep_days: 14,
+            keep_recent_minutes: 60,
+            max_file_mb: 0,
+            save_secrets: true,
+            exclude: Vec::new(),
+            include: Vec::new(),
             rebuildable: REBUILDABLE.split_whitespace().map(Into::into).collect(),
+            protect: Vec::new(),
+            watch: true,
+            watch_min_files: 500,
+            watch_max_folders: 200_000,
+            full_scan_seconds: 300.0,
         }
     }
 }
@@ -88,6 +128,13 @@ pub struct Entry {
 impl Settings {
     /// The settings in force, and what was ignored and why.
     pub fn load(env: &Environment) -> (Self, Vec<String>) {
+        // Most hooks find nothing set, and are spared the tables.
+        let is_set = |name: &std::ffi::OsString| {
+            name.to_str().and_then(|name| name.strip_prefix("BACKSTEP_")).is_some_and(is_key)
+        };
+        if !env.vars.keys().any(is_set) && read(env).is_ok_and(|text| text.is_empty()) {
+            return Default::default();
+        }
         let (entries, problems) = list(env);
         let table: Table = entries.into_iter().map(|entry| (entry.key.to_owned(), entry.value)).collect();
         (table.try_into().unwrap_or_default(), problems)
@@ -100,6 +147,24 @@ impl Settings {
             window_seconds: self.database_window_seconds,
             work_seconds: self.destructive_seconds,
         }
+    }
+
+    pub(crate) fn cap(&self) -> u64 {
+        u64::from(self.max_store_mb) << 20
+    }
+
+    pub(crate) fn floor(&self) -> u64 {
+        u64::from(self.min_free_mb) << 20
+    }
+
+    pub(crate) fn full_scan_interval(&self) -> Millis {
+        (self.full_scan_seconds * 1000.0) as Millis
+    }
+
+    /// Of those that decide what a scan makes of a file that has not changed.
+    pub(crate) fn scan_digest(&self) -> String {
+        let settings = (&self.exclude, &self.include, &self.rebuildable, self.max_file_mb, self.save_secrets);
+        format!("{:?}", Hash::of(format!("{settings:?}").as_bytes()))
     }
 
     pub(crate) fn times(&self) -> [Duration; 3] {
@@ -181,6 +246,10 @@ pub fn known_key(key: &str) -> Result<&'static str> {
     })
 }
 
+fn is_key(name: &str) -> bool {
+    DESCRIPTIONS.iter().any(|(key, _)| key.eq_ignore_ascii_case(name))
+}
+
 fn spellings(document: &DocumentMut, key: &str) -> Vec<String> {
     let same = |spelling: &&str| known_key(spelling).is_ok_and(|known| known == key);
     document.iter().map(|(spelling, _)| spelling).filter(same).map(Into::into).collect()
@@ -206,6 +275,24 @@ fn parse(key: &str, text: &str) -> Result<Value> {
 fn check(key: &str, value: &Value) -> Result<()> {
     let table = Table::from_iter([(key.to_owned(), value.clone())]);
     let settings: Settings = table.try_into().map_err(|_| wrong_value(key))?;
+    let is_rooted = |folder: &&String| folder.starts_with('/') || folder.starts_with("~/");
+    if let Some(folder) =
+        settings.protect.iter().find(|folder| !is_rooted(folder) || folder.trim_end_matches('/').len() < 2)
+    {
+        return Err(Error::Usage(format!(
+            "protect takes folders such as \"~/Documents\" or \"/srv/data\", and not {folder:?}"
+        )));
+    }
+    if let Some(pattern) =
+        settings.exclude.iter().chain(&settings.include).find(|pattern| pattern.starts_with('!'))
+    {
+        return Err(Error::Usage(format!(
+            "{key} cannot take {pattern:?}; put an exception in `include`, without the `!`"
+        )));
+    }
+    if settings.max_store_mb == 0 {
+        return Err(Error::Usage("max_store_mb must be 1 or more; `backstep pause` stops saving".into()));
+    }
     match Table::try_from(settings).ok().and_then(|table| table.get(key)?.as_float()) {
         Some(seconds) if !(0.0..=MAX_SECONDS).contains(&seconds) => Err(wrong_value(key)),
         _ => Ok(()),

@@ -74,7 +74,7 @@ fn pick_up(env: Environment) -> backstep_engine::Result<()> {
         if !engine.has_waiting(None)? {
             break;
         }
-        std::thread::sleep(Duration::from_secs(pause));
+        engine.aside(|| std::thread::sleep(Duration::from_secs(pause)))?;
         for problem in engine.deliver_waiting(None)? {
             notify(&format!("a waiting undo failed. {}", problem.reason));
         }

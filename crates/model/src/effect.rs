@@ -42,6 +42,16 @@ impl What {
         }
     }
 
+    /// Its two sides, if it is on disk.
+    pub fn nodes_mut(&mut self) -> Option<[&mut Node; 2]> {
+        match self {
+            Self::File(Change { before, after, .. }) | Self::Git(RepoChange { before, after, .. }) => {
+                Some([before, after])
+            }
+            _ => None,
+        }
+    }
+
     /// Kept so that a restore is exact, but no news to a person.
     pub fn is_quiet(&self) -> bool {
         matches!(self, Self::File(change) if change.is_quiet())

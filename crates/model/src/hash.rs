@@ -7,7 +7,24 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Hash(pub [u8; 32]);
 
+/// No real hash starts so, but for a chance of one in 2^64.
+const PROVISIONAL: &[u8; 8] = b"BSheld\0\0";
+
 impl Hash {
+    /// A name for content that is held whole and has not been read yet. It says nothing of the bytes.
+    pub fn provisional(mut random: [u8; 32]) -> Self {
+        random[..PROVISIONAL.len()].copy_from_slice(PROVISIONAL);
+        Self(random)
+    }
+
+    pub fn is_provisional(&self) -> bool {
+        self.0.starts_with(PROVISIONAL)
+    }
+
+    pub fn from_hex(hex: &str) -> Option<Self> {
+        blake3::Hash::from_hex(hex).ok().map(Self::from)
+    }
+
     pub fn of(bytes: &[u8]) -> Self {
         blake3::hash(bytes).into()
     }

@@ -140,6 +140,13 @@ pub enum Omission {
     TooDeep,
     /// A database that a writer did not let go of.
     Locked,
+    /// By the settings, as are the next two.
+    Excluded,
+    Secret,
+    OverFileLimit,
+    /// The store is at its cap, and what fills it has to be kept.
+    StoreFull,
+    Purged,
 }
 
 impl fmt::Display for Omission {
@@ -152,6 +159,11 @@ impl fmt::Display for Omission {
             Self::OutOfScope => "outside what was watched",
             Self::TooDeep => "nested too deeply to save",
             Self::Locked => "not saved, because another program kept the database locked",
+            Self::Excluded => "not saved, because the setting `exclude` leaves it out",
+            Self::Secret => "not saved, because the setting `save_secrets` is off",
+            Self::OverFileLimit => "not saved, because it is larger than the setting `max_file_mb`",
+            Self::StoreFull => "not saved, because it does not fit under the setting `max_store_mb`",
+            Self::Purged => "erased by `backstep purge`",
         })
     }
 }
@@ -168,10 +180,10 @@ impl File {
         self.stamp.logs.is_some()
     }
 
-    /// Whether the bytes are the same. Where one side was not saved, its stamp has to vouch for it.
+    /// Whether the bytes are the same. Where one side was not read, its stamp has to vouch for it.
     pub fn same_bytes(&self, other: &Self) -> bool {
         match (self.content, other.content) {
-            (Ok(a), Ok(b)) => a == b,
+            (Ok(a), Ok(b)) if a == b || !a.is_provisional() && !b.is_provisional() => a == b,
             _ => self.untouched_since(other),
         }
     }

@@ -45,6 +45,12 @@ impl Deref for RawPath {
     }
 }
 
+impl std::borrow::Borrow<Path> for RawPath {
+    fn borrow(&self) -> &Path {
+        &self.0
+    }
+}
+
 impl AsRef<Path> for RawPath {
     fn as_ref(&self) -> &Path {
         &self.0

@@ -83,6 +83,14 @@ impl Database {
         transaction.commit().map_err(Error::from)?;
         Ok(value)
     }
+
+    pub fn write_durably<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let set = |level| self.pragma_update(None, "synchronous", level).map_err(Error::from);
+        set("FULL")?;
+        let result = self.write(work);
+        set("NORMAL")?;
+        result
+    }
 }
 
 impl Deref for Database {

@@ -18,6 +18,8 @@ pub enum Error {
     Newer { found: i64 },
     #[error("the saved copy {0:?} is damaged or missing")]
     Damaged(Hash),
+    #[error("the store has been locked for too long by `backstep gc` or `backstep purge`; try again")]
+    Busy,
     #[error("a record cannot be encoded or read: {0}")]
     Record(String),
     /// The caller's own reader or writer failed. The store is fine.

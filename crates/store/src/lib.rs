@@ -7,8 +7,10 @@ mod content;
 mod database;
 mod error;
 mod journal;
+mod lease;
 mod lock;
 pub mod private;
+mod reach;
 pub mod socket;
 pub mod tree;
 
@@ -16,11 +18,13 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use content::{Content, Streamed};
+pub use content::{Content, Held, Streamed};
 pub use database::FORMAT_VERSION;
 pub use error::{Error, Result};
-pub use journal::{ActionFilter, Announcement, Counts, Journal, Revert};
+pub use journal::{ActionFilter, Announcement, Apart, Counts, Journal, Revert, RunUse, Watermark};
+pub use lease::Lease;
 pub use lock::Lock;
+pub use reach::{Depth, Reach};
 
 use self::database::Database;
 
@@ -28,6 +32,8 @@ pub struct Store {
     dir: PathBuf,
     pub journal: Journal,
     pub content: Content,
+    /// Last, so that it outlasts every use of the others.
+    pub lease: Lease,
 }
 
 /// A closed store's connections to its journal, with which it opens again for next to nothing.
@@ -45,11 +51,12 @@ impl Store {
     pub fn reopen(dir: &Path, kept: Option<Connections>) -> Result<Self> {
         private::create_dir(&dir.join("packs"))?;
         let dir = dir.canonicalize().map_err(Error::io(dir))?;
+        let lease = Lease::take(&dir)?;
         let Connections { journal, index } = match kept.filter(|kept| kept.journal.is_current(&dir)) {
             Some(kept) => kept,
             None => Connections { journal: database::open(&dir)?, index: OnceCell::new() },
         };
-        Ok(Self { content: Content::new(&dir, &journal, index)?, journal: Journal::new(journal), dir })
+        Ok(Self { content: Content::new(&dir, &journal, index)?, journal: Journal::new(journal), lease, dir })
     }
 
     pub fn close(self) -> Connections {
@@ -69,11 +76,16 @@ impl Store {
         fs4::available_space(&self.dir).map_err(Error::io(&self.dir))
     }
 
-    /// Bytes taken by the journal and the packs.
+    /// Bytes taken by the journal, the packs and the held files.
     pub fn size(&self) -> Result<u64> {
-        let packs = self.dir.join("packs");
-        let packs = packs.read_dir().map_err(Error::io(&packs))?.flatten().map(|entry| entry.path());
         let journal = ["journal.db", "journal.db-wal"].map(|name| self.dir.join(name));
-        Ok(packs.chain(journal).filter_map(|path| path.metadata().ok()).map(|info| info.len()).sum())
+        let journal: u64 =
+            journal.iter().filter_map(|path| path.metadata().ok()).map(|info| info.len()).sum();
+        Ok(journal + self.journal.content_size()?)
+    }
+
+    /// Whether there is one, for background work that must not bring a deleted store back.
+    pub fn exists(dir: &Path) -> bool {
+        dir.join("journal.db").exists()
     }
 }

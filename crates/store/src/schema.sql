@@ -11,11 +11,25 @@ CREATE TABLE blobs (
     length INTEGER NOT NULL
 ) WITHOUT ROWID;
 
+-- Files in held/. Once one is packed, its row says which content its provisional name stood for.
+CREATE TABLE held (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    name BLOB NOT NULL UNIQUE,
+    inode INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    mtime INTEGER NOT NULL,
+    linked INTEGER NOT NULL,
+    apart TEXT,
+    hash BLOB
+);
+CREATE INDEX held_unpacked ON held (inode) WHERE hash IS NULL;
+
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
     agent TEXT NOT NULL,
     project BLOB NOT NULL,
-    started INTEGER NOT NULL
+    started INTEGER NOT NULL,
+    ended INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 
 CREATE TABLE runs (
@@ -79,6 +93,10 @@ CREATE TABLE reverts (
 ) WITHOUT ROWID;
 CREATE INDEX reverts_by_target ON reverts (target);
 CREATE INDEX reverts_untold ON reverts (action) WHERE told = 0;
+
+CREATE TABLE pins (run TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE apart (action TEXT PRIMARY KEY, until INTEGER NOT NULL, bytes INTEGER NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE outbox (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,

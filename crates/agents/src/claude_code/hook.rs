@@ -49,7 +49,11 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
                 background_tasks.map(|tasks| tasks.into_iter().map(|task| task.id).collect());
             Answer::with_notices(&engine()?.idle(&origin, live.as_deref())?.notices)
         }
-        Kind::SessionStart {} => servers::at_start(env, &origin),
+        Kind::SessionStart {} => {
+            // If the store cannot be opened, the first prompt says so.
+            let _ = engine().map(|engine| engine.start_session(&origin));
+            servers::at_start(env, &origin)
+        }
         Kind::SessionEnd {} => {
             servers::at_end(env, &origin);
             turns::forget(env, &origin.session);

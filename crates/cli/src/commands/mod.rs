@@ -1,16 +1,20 @@
 //! One module for each command.
 
 mod carry;
+mod check;
+mod chore;
 mod claude;
 mod config;
 mod connect;
 mod diff;
 mod doctor;
 mod exec;
+mod gc;
 mod hook;
 mod keeper;
 mod log;
 mod mcp;
+mod purge;
 mod redo;
 mod restore;
 mod review;
@@ -70,6 +74,16 @@ pub enum Command {
     Doctor(doctor::Args),
     /// Show the store's size, its limits and recent gaps
     Status,
+    /// Remove old history now, and give its space back
+    Gc(gc::Args),
+    /// Keep a run or snapshot, whatever the limits
+    Pin(gc::PinArgs),
+    /// Let a pinned run or snapshot be removed again
+    Unpin(gc::PinArgs),
+    /// Erase every saved version of a path, or all history
+    Purge(purge::Args),
+    /// Verify the store
+    Check(check::Args),
     /// Show or change settings
     Config(config::Args),
     /// Switch protection off
@@ -82,6 +96,8 @@ pub enum Command {
     Carry(carry::Args),
     #[command(hide = true)]
     Keeper,
+    #[command(hide = true, subcommand)]
+    Chore(chore::Args),
 }
 
 impl Command {
@@ -100,6 +116,12 @@ impl Command {
             Self::Disconnect(args) => connect::disconnect(args, context),
             Self::Wrap(args) => wrap::run(args, context),
             Self::Keeper => keeper::run(context),
+            Self::Chore(args) => chore::run(args, context),
+            Self::Gc(args) => gc::run(args, context),
+            Self::Pin(args) => gc::pin(args, true, context),
+            Self::Unpin(args) => gc::pin(args, false, context),
+            Self::Purge(args) => purge::run(args, context),
+            Self::Check(args) => check::run(args, context),
             Self::Carry(args) => carry::run(args, context),
             Self::Claude(args) => claude::run(args, context),
             Self::Setup(args) => setup::run(args, context),

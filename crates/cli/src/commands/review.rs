@@ -136,9 +136,11 @@ pub fn run(engine: &Engine, request: &Request, flags: &Flags, context: &Context)
     let text = plan::render(&shown, request.on_conflict, lines);
     eprintln!("{text}");
     let is_forced = request.on_conflict == OnConflict::Force && !shown.conflicts.is_empty();
-    if !prompt::confirm(&format!("{} this?", plan::verb(shown.operation)), !is_forced)?
-        || has_remote_part && !prompt::confirm(&shown.remote_question(), !forces_remote(&shown))?
-    {
+    let is_agreed = || -> anyhow::Result<bool> {
+        Ok(prompt::confirm(&format!("{} this?", plan::verb(shown.operation)), !is_forced)?
+            && (!has_remote_part || prompt::confirm(&shown.remote_question(), !forces_remote(&shown))?))
+    };
+    if !engine.aside(is_agreed)?? {
         eprintln!("Nothing was changed.");
         return Ok(Exit::Failed);
     }

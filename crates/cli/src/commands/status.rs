@@ -47,12 +47,28 @@ pub fn run(context: &Context) -> anyhow::Result<Exit> {
     row(
         "limits",
         format!(
-            "{} s for a hook, {} s before a known deletion; {} of the disk is left free",
+            "{} and {} days; {} s for a hook, {} s before a known deletion; {} of the disk is left free",
+            ByteSize(limits.max_store_bytes),
+            limits.keep_days,
             limits.hook_seconds,
             limits.destructive_seconds,
             ByteSize(limits.min_free_bytes),
         ),
     );
+    row(
+        "scans",
+        status
+            .full_scan_because
+            .as_ref()
+            .map_or("only what has changed".into(), |why| format!("the last was in full: {}", safe(why))),
+    );
+    if !status.pinned_runs.is_empty() {
+        row("pinned", status.pinned_runs.join(", "));
+    }
+    for apart in &status.held_apart {
+        let (size, action) = (ByteSize(apart.bytes), &apart.action);
+        row("held apart", format!("{size} for {action}; `backstep gc --held` frees it, unless it is pinned"));
+    }
     for connection in &status.connections {
         let health = match &connection.health {
             Some(Health::Failing { cause, .. }) => paint(CAUTION, format!("failing: {}", safe(cause))),

@@ -54,7 +54,8 @@ pub fn headline(action: &ActionReport) -> String {
         Coverage::None => paint(BAD, "  [not protected]"),
     };
     let (id, tool) = (paint(ID, &action.id), paint(DIM, safe(&action.tool)));
-    format!("{id} {tool} {}{}{coverage}", brief(&action.summary), status.unwrap_or_default())
+    let pinned = if action.pinned { paint(DIM, "  [pinned]") } else { String::new() };
+    format!("{id} {tool} {}{}{pinned}{coverage}", brief(&action.summary), status.unwrap_or_default())
 }
 
 fn effect_lines(action: &ActionReport) -> impl Iterator<Item = String> {

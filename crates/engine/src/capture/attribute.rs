@@ -18,6 +18,12 @@ pub enum Occasion<'a> {
     End(&'a Id),
     /// A person is back at the keyboard, and may have been editing.
     Prompt,
+    /// A call is about to run, which only removes and moves names, or may do more.
+    Begin {
+        only_unlinks: bool,
+    },
+    /// Nobody is waiting, and the scan may take this long.
+    Ahead(std::time::Duration),
     Other,
 }
 

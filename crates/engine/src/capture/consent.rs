@@ -19,6 +19,10 @@ pub fn needed(programs: &[Vec<String>]) -> Option<String> {
             ("undo" | "redo", _) if has("--remote") => CHANGE_REMOTE,
             ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
             ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
+            ("purge" | "unpin", _) => "erase some of Backstep's history",
+            ("gc", _) if args.iter().any(|arg| arg.starts_with("--max") || arg == "--held") => {
+                "erase some of Backstep's history"
+            }
             ("pause" | "uninstall", _) => "switch Backstep's protection off",
             ("connect", _) if has("--list") => return None,
             ("connect", _) => "change which databases Backstep connects to",

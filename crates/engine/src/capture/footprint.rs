@@ -32,6 +32,7 @@ pub struct Footprint {
     pub also: Vec<PathBuf>,
     /// Claims that the call is known to destroy.
     pub doomed: Vec<PathBuf>,
+    pub only_unlinks: bool,
     pub databases: Vec<Watched>,
     pub pushes: Vec<shell::Push>,
     pub gaps: Vec<Gap>,
@@ -111,6 +112,7 @@ impl Engine {
         footprint.watch.until = Some(now().saturating_add(lasts));
         footprint.watch.lane = call.lane.clone();
         (footprint.watch.closed, footprint.watch.detaches) = (reading.closed, reading.detaches);
+        footprint.only_unlinks = reading.only_unlinks;
         footprint.ask = match &call.work {
             Work::Shell { command, .. } if reading.programs.is_empty() => consent::needed_by_text(command),
             _ => consent::needed(&reading.programs).or_else(|| consent::needed_by_code(&footprint.summary)),
@@ -158,15 +160,27 @@ impl Engine {
         knowledge
     }
 
+    /// What is scanned for every command in a project.
+    pub(crate) fn roots_of(&self, project: &Path) -> Vec<PathBuf> {
+        let repository = self
+            .repository_of(project)
+            .into_iter()
+            .flat_map(|found| found.git_dirs.into_iter().chain([found.root]));
+        let roots = repository.chain([project.to_owned()]).chain(self.protected_folders());
+        paths::outermost(roots.filter(|root| !self.is_too_wide(root)))
+    }
+
     fn add_roots(&self, footprint: &mut Footprint, project: &Path, cwd: &Path, workdirs: &[PathBuf]) {
-        let mut roots = Vec::new();
+        let mut roots = self.roots_of(project);
         if self.is_too_wide(project) {
             let reason = "is too wide to scan, so only the paths that the command names are saved";
             footprint.gaps.push(Gap::at(project, reason));
-        } else {
-            roots.push(project.to_owned());
         }
-        for folder in [project, cwd].into_iter().chain(workdirs.iter().map(PathBuf::as_path)) {
+        let too_wide = self.protected_folders().filter(|folder| self.is_too_wide(folder));
+        footprint.gaps.extend(
+            too_wide.map(|folder| Gap::at(folder, "is in the setting `protect`, but is too wide to scan")),
+        );
+        for folder in [cwd].into_iter().chain(workdirs.iter().map(PathBuf::as_path)) {
             let folder = paths::resolve_fully(folder);
             match self.repository_of(&folder) {
                 Some(found) => roots.extend(found.git_dirs.into_iter().chain([found.root])),
@@ -213,7 +227,7 @@ impl Engine {
 
     /// A folder that programs use but that is nobody's work: the temporary folder, or the system's.
     /// What changes there during a call is mostly other programs' doing.
-    fn is_common_ground(&self, path: &Path) -> bool {
+    pub(crate) fn is_common_ground(&self, path: &Path) -> bool {
         const SHARED: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/var"];
         const SYSTEM: [&str; 6] = ["/usr/lib", "/usr/bin", "/usr/include", "/usr/share", "/System", "/nix"];
         SHARED.iter().chain(&["/usr"]).any(|shared| path == Path::new(shared))

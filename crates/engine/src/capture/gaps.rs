@@ -108,7 +108,8 @@ pub(super) fn note_before(action: &mut Action, skipped: &[Skipped]) {
     action.watch.unseen = kept.into_iter().map(RawPath::from).collect();
     let gaps = skipped.iter().map(|skip| {
         // What its user cannot read, the agent is unlikely to change; and if it does, that shows.
-        let standing = (skip.known || skip.why == Omission::Unreadable) && !written.covers(&skip.path);
+        let standing = (skip.known || matches!(skip.why, Omission::Unreadable | Omission::Excluded))
+            && !written.covers(&skip.path);
         gap(skip).note_if(standing)
     });
     add_gaps(action, gaps.collect());
@@ -120,7 +121,10 @@ pub(super) fn note_after(action: &mut Action, skipped: &[Skipped]) {
         action.watch.roots.iter().chain(action.watch.claims.iter().map(|claim| &claim.path)).collect();
     let known: PathSet = action.watch.unseen.iter().collect();
     let is_new = |skip: &&Skipped| skip.unseen && watched.covers(&skip.path) && !known.covers(&skip.path);
-    add_gaps(action, skipped.iter().filter(is_new).map(gap).collect());
+    add_gaps(
+        action,
+        skipped.iter().filter(is_new).map(|skip| gap(skip).note_if(skip.why == Omission::Excluded)).collect(),
+    );
 }
 
 fn gap(skip: &Skipped) -> Gap {

@@ -3,8 +3,10 @@
 mod attribute;
 mod consent;
 mod disk_world;
+mod filter;
 mod footprint;
 mod gaps;
+mod marks;
 mod missed;
 mod observe;
 mod own;
@@ -96,7 +98,8 @@ impl Engine {
                 && action.status == Status::Running
                 && action.watch.lane.is_none()
         };
-        let mut outcome = self.settle(&[run.project], Occasion::Prompt, ended)?;
+        let mut outcome = self.settle(std::slice::from_ref(&run.project), Occasion::Prompt, ended)?;
+        let _ = self.scan_if_due(&run.project);
         outcome
             .notices
             .extend(self.settings_problems.iter().map(|problem| format!("A setting is ignored. {problem}")));
@@ -191,7 +194,9 @@ impl Engine {
                 if action.status.is_open()
                     || (action.status == Status::Interrupted && action.undone_by.is_none()) =>
             {
-                self.record_end(&action, ending, &Silent)
+                let outcome = self.record_end(&action, ending, &Silent);
+                let _ = self.tend();
+                outcome
             }
             _ => Ok(Outcome::default()),
         }
@@ -210,7 +215,10 @@ impl Engine {
     }
 
     pub fn end_session(&self, origin: &Origin) -> Result<Outcome> {
-        self.settle(&[], Occasion::Prompt, |action| action.session == origin.session)
+        let outcome = self.settle(&[], Occasion::Prompt, |action| action.session == origin.session)?;
+        self.store.journal.write(|| self.store.journal.end_session(&origin.session))?;
+        let _ = self.tend();
+        Ok(outcome)
     }
 
     pub(crate) fn session_project(&self, origin: &Origin, run: Option<&Run>) -> Option<PathBuf> {

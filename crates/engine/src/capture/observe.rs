@@ -4,14 +4,15 @@
 //! onto that tree, and hands the differences to whichever open actions made them. Scanning takes no
 //! lock; publishing does, so observations form one sequence and each change is seen exactly once.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use backstep_files::{Budget, Rules, Scan, Scope, Skipped};
+use backstep_files::{Budget, Changed, LeavesOut, Links, Priority, Rules, Scan, Scope, Skipped};
 use backstep_model::{Action, Hash, Node, What};
 use backstep_store::tree::{self, Difference, Edit, Finder};
 
 use super::attribute::Occasion;
+use super::marks::{self, Pass};
 use crate::paths::PathSet;
 use crate::progress::Meter;
 use crate::{Engine, Error, Progress, Result, Status};
@@ -34,38 +35,50 @@ pub struct Seen {
     pub skipped: Vec<Skipped>,
     /// The open actions, with their new effects counted. Changes to them are written back.
     pub open: Vec<Action>,
+    /// What is doomed does not fit under the store's cap: its size, and the held files among it.
+    pub excess: Option<(u64, Vec<Hash>)>,
 }
 
 impl Engine {
     /// `then` runs in the transaction that publishes what was seen.
     pub(crate) fn observe<T>(&self, look: Look, then: impl FnOnce(&mut Seen) -> Result<T>) -> Result<T> {
         let (journal, content) = (&self.store.journal, &self.store.content);
-        let budget = self.budget(look.start)?;
-        let base = tree::root(journal.state(KNOWN)?);
-        let mut scan = self.scan(&base, &look, budget)?;
-        let mut new = tree::graft(content, &base, scan.edits.clone())?;
+        let (budget, marks) = (self.budget(&look)?, self.marks()?);
+        let base = tree::root(self.known()?);
+        let mut pass = self.pass(&base, &marks, &look, budget)?;
+        let mut new = tree::graft(content, &base, pass.scan.edits.clone())?;
+        let (doomed_bytes, held) = (pass.scan.doomed_bytes, std::mem::take(&mut pass.scan.held));
+        let excess =
+            (doomed_bytes > budget.room.large.max(self.settings.cap() / 10)).then_some((doomed_bytes, held));
         content.commit()?;
 
         let turn = self.store.lock("observe", budget.time.clamp(RESCAN * 2, RESCAN * 20))?;
         let _turn =
             turn.ok_or_else(|| Error::Refused("another Backstep process is holding the store".into()))?;
-        let head = tree::root(journal.state(KNOWN)?);
+        let head = tree::root(self.known()?);
         if head != base {
-            new = tree::graft(content, &head, scan.edits.clone())?;
-            if self.overtaken(&base, &head, &scan)? {
+            new = tree::graft(content, &head, pass.scan.edits.clone())?;
+            if self.overtaken(&base, &head, &pass.scan)? {
                 // Which of the two scans is newer cannot be told, so look again. All is cached by now.
                 let spent =
                     if look.start.is_some() { budget.time.saturating_sub(RESCAN) } else { Duration::ZERO };
                 let start = Instant::now().checked_sub(spent).unwrap_or(budget.start);
-                scan = self.scan(&new, &look, Budget { start, doomed_time: budget.time, ..budget })?;
-                new = tree::graft(content, &head, scan.edits.clone())?;
+                let theirs = tree::diff(content, "/".as_ref(), &base, &head, &tree::no_units)?;
+                marks::also_at(&mut pass.marks, theirs.into_iter().map(|change| change.into_change().path.0));
+                pass = self.pass(
+                    &new,
+                    &pass.marks,
+                    &look,
+                    Budget { start, doomed_time: budget.time, ..budget },
+                )?;
+                new = tree::graft(content, &head, pass.scan.edits.clone())?;
             }
             content.commit()?;
         }
 
         let watched = look.occasion.ending().is_some()
             || !journal.open_actions()?.iter().all(|open| open.before.is_none());
-        let changes = if watched { self.differences(&head, &new, &scan)? } else { Vec::new() };
+        let changes = if watched { self.differences(&head, &new, &pass.scan)? } else { Vec::new() };
         journal.write(|| {
             let mut open = journal.open_actions()?;
             if let Some(id) = look.occasion.ending().filter(|id| open.iter().all(|action| action.id != **id))
@@ -74,10 +87,12 @@ impl Engine {
             }
             let unchanged = open.clone();
             self.attribute(changes, &mut open, look.occasion)?;
-            let mut seen = Seen { tree: new.as_dir().map(|dir| dir.tree), skipped: scan.skipped, open };
             if new != head {
-                journal.set_state(KNOWN, seen.tree.as_ref())?;
+                self.set_known(&new)?;
             }
+            self.publish_marks(&pass, &marks, &look)?;
+            let Pass { scan: Scan { skipped, .. }, .. } = pass;
+            let mut seen = Seen { tree: new.as_dir().map(|dir| dir.tree), skipped, open, excess };
             let value = then(&mut seen)?;
             for (action, _) in seen.open.iter().zip(&unchanged).filter(|(action, old)| action != old) {
                 journal.update_action(action)?;
@@ -86,17 +101,31 @@ impl Engine {
         })
     }
 
+    /// The tree of everything last seen.
+    pub(crate) fn known(&self) -> Result<Option<Hash>> {
+        Ok(self.store.journal.state(KNOWN)?)
+    }
+
+    /// Inside a journal transaction.
+    pub(crate) fn set_known(&self, top: &Node) -> Result<()> {
+        Ok(self.store.journal.set_state(KNOWN, top.as_dir().map(|dir| &dir.tree))?)
+    }
+
     pub(crate) fn off_limits(&self) -> [PathBuf; 4] {
         [self.env.store.clone(), "/proc".into(), "/sys".into(), "/dev".into()]
     }
 
-    fn budget(&self, start: Option<Instant>) -> Result<Budget> {
-        let [time, doomed_time, rebuildable_time] = self.settings.times();
-        let free = self.store.free_space()?;
-        Ok(match start {
+    fn budget(&self, look: &Look) -> Result<Budget> {
+        let (times, is_patient) = match look.occasion {
+            Occasion::Ahead(time) => ([time; 3], true),
+            _ => (self.settings.times(), false),
+        };
+        let [time, doomed_time, rebuildable_time] = times;
+        let (free, room) = (self.store.free_space()?, self.room()?);
+        Ok(match look.start {
             Some(start) => {
-                let space = free.saturating_sub(u64::from(self.settings.min_free_mb) << 20);
-                Budget { start, time, doomed_time, rebuildable_time, space }
+                let space = free.saturating_sub(self.settings.floor());
+                Budget { start, time, doomed_time, rebuildable_time, space, room, is_patient }
             }
             // A person asked for this, perhaps because the disk is full, so the floor gives way.
             None => {
@@ -107,17 +136,37 @@ impl Engine {
                     doomed_time: NO_LIMIT,
                     rebuildable_time,
                     space,
+                    room,
+                    is_patient: true,
                 }
             }
         })
     }
 
-    fn scan(&self, known: &Node, look: &Look, budget: Budget) -> Result<Scan> {
+    pub(super) fn scan(
+        &self,
+        known: &Node,
+        watched: &[(PathBuf, Changed)],
+        look: &Look,
+        budget: Budget,
+    ) -> Result<Scan> {
+        let roots = look.scopes.iter().filter(|scope| scope.priority == Priority::Project);
+        let filter = self.filter(roots.map(|scope| scope.path.clone()))?;
+        let leaves_out = filter.as_ref().map(|filter| |path: &Path, size| filter.leaves_out(path, size));
         let (ignores, meter) = (self.git.ignores(), Meter::new(look.progress));
         let rules = Rules {
             off_limits: &self.off_limits(),
             rebuildable_names: &self.settings.rebuildable,
-            is_ignored: &|path| ignores.is_ignored(path),
+            is_ignored: &|path| {
+                ignores.is_ignored(path) && !filter.as_ref().is_some_and(|filter| filter.names(path))
+            },
+            leaves_out: leaves_out.as_ref().map(|leaves_out| leaves_out as LeavesOut),
+            watched,
+            links: match look.occasion {
+                Occasion::Begin { only_unlinks: true } => Links::Make,
+                Occasion::Begin { only_unlinks: false } => Links::Distrust,
+                _ => Links::Trust,
+            },
             databases: &self.sqlite(),
             on_saved: &|bytes| meter.add(bytes, |bytes| Status::Saving { bytes }),
         };
@@ -144,9 +193,7 @@ impl Engine {
             .filter(|(_, edit)| matches!(edit, Edit::Set(_)))
             .map(|(path, _)| path)
             .collect();
-        let depth = |set: &PathSet, path: &std::path::Path| {
-            set.above(path).next().map(|(at, _)| at.as_os_str().len())
-        };
+        let depth = |set: &PathSet, path: &Path| set.above(path).next().map(|(at, _)| at.as_os_str().len());
         let mut changes = Vec::new();
         for difference in tree::diff(content, "/".as_ref(), old, new, &backstep_git::is_repository)? {
             let what = match difference {

@@ -18,7 +18,8 @@ pub struct Guard {
 }
 
 impl Engine {
-    /// Starts a run of its own for `work`, and saves what it may change.
+    /// Starts a run of its own for `work`, and saves what it may change. The engine is then not to be used until
+    /// [`Self::release`].
     pub fn protect(&self, cwd: &Path, via: &str, work: Work, progress: &dyn Progress) -> Result<Guard> {
         let (tool, prompt) = match &work {
             Work::Program(argv) => ("exec", command_line(argv)),
@@ -32,11 +33,14 @@ impl Engine {
         self.store.journal.write(|| self.add_run(&origin, RunKind::Exec, &prompt))?;
         let call = Call { key: KEY.into(), lane: None, tool: tool.into(), work };
         let notices = self.begin(&origin, call, progress)?.notices;
+        // The work may take hours.
+        self.store.lease.suspend();
         Ok(Guard { origin, notices })
     }
 
     /// Records what the protected work changed.
     pub fn release(&self, guard: &Guard, ending: Ending) -> Result<(Option<ActionReport>, Outcome)> {
+        self.store.lease.resume()?;
         let outcome = self.finish(&guard.origin, KEY, ending)?;
         let action = self.store.journal.action_by_key(&guard.origin.session, KEY)?;
         Ok((action.map(|action| self.report_action(&action)).transpose()?, outcome))
@@ -70,6 +74,7 @@ impl Engine {
             self.store.journal.add_action(&mut action, &[])?;
             Ok(action)
         })?;
+        let _ = self.tend();
         self.report_action(&action)
     }
 

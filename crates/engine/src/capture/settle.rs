@@ -30,9 +30,10 @@ impl Engine {
         over.iter().for_each(|old| self.stop_watching(old, is_overdue(old)));
         let mut scopes = self.scopes(&footprint.watch, &footprint.doomed);
         scopes.extend(over.iter().flat_map(|old| self.scopes(&old.watch, &[])));
-        let look = Look { scopes, start: Some(start), occasion: Occasion::Other, progress };
+        let occasion = Occasion::Begin { only_unlinks: footprint.only_unlinks };
+        let look = Look { scopes, start: Some(start), occasion, progress };
         let (action, outcome) = self.observe(look, |seen| {
-            let outcome = close_unreported(seen, &over);
+            let mut outcome = close_unreported(seen, &over);
             let mut action = Action { coverage: Coverage::Full, gaps: Vec::new(), ..new.clone() };
             (action.before, action.watch) = (seen.tree, footprint.watch);
             // The call's own time starts now, however long the saving took.
@@ -40,6 +41,9 @@ impl Engine {
             action.watch.until = action.watch.until.map(|until| until.saturating_add(saving));
             footprint.gaps.into_iter().for_each(|gap| action.add_gap(gap));
             gaps::note_before(&mut action, &seen.skipped);
+            if let Some((bytes, held)) = &seen.excess {
+                outcome.notices.push(self.hold_apart(&mut action, *bytes, held)?);
+            }
             if action.basis.is_some()
                 && action.watch.claims.is_empty()
                 && !action.watch.databases

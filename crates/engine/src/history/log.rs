@@ -109,6 +109,7 @@ impl Engine {
             coverage: action.coverage,
             reason: reason(action, &[]),
             undone_by: action.undone_by.as_ref().map(|id| id.0.clone()),
+            pinned: self.store.journal.is_pinned(&action.run)?,
             counts: action.tally,
             gaps: action.gaps.iter().map(Into::into).collect(),
             effects: with_effects

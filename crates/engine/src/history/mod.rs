@@ -11,4 +11,5 @@ mod version;
 
 pub use self::compare::{Comparison, DiffQuery};
 pub use self::log::LogQuery;
+pub(crate) use self::moment::covered;
 pub use self::version::masked;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use backstep_git::Staged;
 use backstep_model::{Action, File, Id, Link, Meta, Node, Stamp, Timestamp};
-use backstep_store::tree::{self, Edit, Finder};
+use backstep_store::tree::{self, Finder};
 
 use crate::paths::{self, PathSet};
 use crate::{Engine, Error, Progress, Result};
@@ -19,7 +19,8 @@ pub(crate) struct Moment {
     pub unseen: Vec<PathBuf>,
 }
 
-fn covered(action: &Action) -> impl Iterator<Item = PathBuf> {
+/// What was scanned for an action.
+pub(crate) fn covered(action: &Action) -> impl Iterator<Item = PathBuf> {
     let claims = action.watch.claims.iter().filter(|claim| !claim.shallow).map(|claim| &claim.path);
     action.watch.roots.iter().chain(claims).map(|path| path.to_path_buf())
 }
@@ -51,19 +52,7 @@ impl Engine {
         for action in actions.iter().rev().skip(1) {
             let mut edits = Vec::new();
             for path in paths::outermost(covered(action)) {
-                let then = tree::root(action.before);
-                // A folder above it may be what was missing.
-                let mut way: Vec<_> = path.ancestors().collect();
-                way.pop();
-                for at in way.into_iter().rev() {
-                    match finder.find(&then, at)? {
-                        Node::Dir(dir) if at != path => edits.push((at.to_owned(), Edit::Through(dir.meta))),
-                        node => {
-                            edits.push((at.to_owned(), Edit::Set(node)));
-                            break;
-                        }
-                    }
-                }
+                edits.extend(finder.edits_for(&tree::root(action.before), &path)?);
             }
             moment.tree = tree::graft(content, &moment.tree, edits)?;
         }
@@ -95,6 +84,9 @@ impl Engine {
     pub(crate) fn versions(&self, moment: &Moment, named: &[PathBuf]) -> Result<Vec<(PathBuf, Node)>> {
         let covered: PathSet = moment.covered.iter().collect();
         let mut paths = if named.is_empty() { moment.covered.clone() } else { Vec::new() };
+        // Going back in a project must not take a person's documents along, unless they are named.
+        let protected: Vec<_> = self.protected_folders().collect();
+        paths.retain(|path| moment.project.starts_with(path) || !protected.contains(path));
         for path in named {
             if covered.covers(path) {
                 paths.push(path.clone());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use backstep_model::Coverage;
 
-use crate::report::{Limits, StatusReport, brief, text};
+use crate::report::{ApartReport, Limits, StatusReport, brief, text, time};
 use crate::tools::{Rules, rule_files};
 use crate::undo::what_to_start;
 use crate::{Engine, Result};
@@ -40,8 +40,20 @@ impl Engine {
             limits: Limits {
                 hook_seconds: self.settings.hook_seconds,
                 destructive_seconds: self.settings.destructive_seconds,
-                min_free_bytes: u64::from(self.settings.min_free_mb) << 20,
+                min_free_bytes: self.settings.floor(),
+                max_store_bytes: self.settings.cap(),
+                keep_days: self.settings.keep_days,
             },
+            full_scan_because: (self.marks()?.into_iter().find(|mark| *mark.root == *here.project))
+                .map_or(Some("it has not been scanned lately".into()), |mark| mark.full_because),
+            pinned_runs: self.store.journal.pins()?.into_iter().map(|run| run.0).collect(),
+            held_apart: (self.store.journal.apart()?.into_iter())
+                .map(|apart| ApartReport {
+                    action: apart.action.0,
+                    bytes: apart.bytes,
+                    until: time(apart.until),
+                })
+                .collect(),
             gaps: gaps.map(|action| self.report(action, false, &[])).collect::<Result<_>>()?,
             unfinished: self.unfinished()?,
             waiting: (self.waiting_calls()?.iter())

@@ -2,15 +2,18 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use backstep_files::watch::{self, Cursor, Report};
 use backstep_store::socket;
 
 use super::{Answer, Request, SOCKET};
 use crate::{Engine, Error, Result};
 
 const START_UP: Duration = Duration::from_secs(5);
+/// A full scan is better than a longer wait for the watcher.
+const WATCHER: Duration = Duration::from_millis(750);
 /// All that it needs of the environment. An agent's keys stay out of a process that outlives the agent.
 const PASSED_ON: [&str; 7] =
     ["SSL_CERT_FILE", "SSL_CERT_DIR", "TZ", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
@@ -19,9 +22,23 @@ impl Engine {
     pub(crate) fn ask_keeper(&self, request: &Request, may_start: bool) -> Result<Answer> {
         let limits = self.settings.database_limits();
         let patience = Duration::from_secs_f64(limits.work_seconds + limits.stall_seconds + 30.0);
+        self.ask_within(patience, request, may_start)
+    }
+
+    pub(crate) fn ask_watcher(&self, root: &Path, since: Option<Cursor>) -> Result<Report> {
+        let (identity, max_folders) = (watch::identity(root), self.settings.watch_max_folders as usize);
+        let answer = self.ask_within(
+            WATCHER,
+            &Request::Changes { root: root.into(), identity, since, max_folders },
+            true,
+        )?;
+        answer.report.ok_or_else(|| Error::Refused("Backstep's background process gave no report".into()))
+    }
+
+    fn ask_within(&self, patience: Duration, request: &Request, may_start: bool) -> Result<Answer> {
         let ask = || -> io::Result<Result<Answer, String>> {
             let stream = match socket::connect(&self.env.store, SOCKET) {
-                Err(_) if may_start => self.start_keeper()?,
+                Err(_) if may_start => self.start_keeper(patience.min(START_UP))?,
                 other => other?,
             };
             stream.set_read_timeout(Some(patience))?;
@@ -37,24 +54,13 @@ impl Engine {
             .map_err(Error::Refused)
     }
 
-    fn start_keeper(&self) -> io::Result<UnixStream> {
+    fn start_keeper(&self, patience: Duration) -> io::Result<UnixStream> {
         let start = Instant::now();
-        let mut child = Command::new(self.env.executable.as_ref().ok_or(io::ErrorKind::NotFound)?)
-            .arg("keeper")
-            .env_clear()
-            .envs(PASSED_ON.iter().filter_map(|name| Some((name, self.env.var(name)?))))
-            .envs([("HOME", &self.env.home), ("BACKSTEP_HOME", &self.env.store)])
-            .current_dir("/")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        // A wrapper lives long enough to be left with a zombie.
-        std::thread::Builder::new().spawn(move || child.wait())?;
+        self.start_in_background(&["keeper".as_ref()], |name| PASSED_ON.contains(&name))?;
         loop {
             match socket::connect(&self.env.store, SOCKET) {
-                Err(_) if start.elapsed() < START_UP => std::thread::sleep(Duration::from_millis(2)),
-                other => return other,
+                Err(_) if start.elapsed() < patience => std::thread::sleep(Duration::from_millis(2)),
+                other => return other.map_err(|cause| io::Error::new(io::ErrorKind::TimedOut, cause)),
             }
         }
     }

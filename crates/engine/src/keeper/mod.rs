@@ -3,9 +3,11 @@
 
 mod client;
 mod server;
+mod watches;
 mod windows;
 
-use backstep_model::Id;
+use backstep_files::watch::{Cursor, Report};
+use backstep_model::{Id, RawPath};
 use backstep_postgres::Caller;
 use serde::{Deserialize, Serialize};
 
@@ -57,9 +59,17 @@ pub(crate) enum Request {
     },
     /// Close the idle connections of databases that are no longer connected, and of the others too.
     Release,
+    /// What has changed beneath `root`, which is watched from now on.
+    Changes {
+        root: RawPath,
+        identity: Option<(u64, u64)>,
+        since: Option<Cursor>,
+        max_folders: usize,
+    },
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Answer {
+    pub report: Option<Report>,
     pub sql: Option<String>,
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use backstep_store::socket;
+use backstep_store::{Store, socket};
 use parking_lot::{Mutex, RwLock};
 
+use super::watches::Watches;
 use super::windows::Windows;
 use super::{Answer, Request, SOCKET};
 use crate::{Engine, Environment, Result};
@@ -17,6 +18,7 @@ const LONGEST_IDLE: Duration = Duration::from_secs(300);
 
 struct Keeper {
     windows: Windows,
+    watches: Watches,
     /// Read while a request is served. Leaving takes it for writing.
     serving: RwLock<()>,
     last_request: Mutex<Instant>,
@@ -26,7 +28,12 @@ struct Keeper {
 pub fn run(env: Environment) -> Result<()> {
     // Out of the agent's session, so that ctrl+c there does not reach it.
     let _ = rustix::process::setsid();
-    let Engine { env, store, .. } = Engine::open(env)?;
+    if !Store::exists(&env.store) {
+        return Ok(());
+    }
+    let engine = Engine::open(env)?;
+    let watches = Watches::new(engine.off_limits().into());
+    let Engine { env, store, .. } = engine;
     let Some(_only) = store.lock("keeper", Duration::from_millis(500))? else { return Ok(()) };
     drop(store);
     let path = env.store.join(SOCKET);
@@ -42,6 +49,7 @@ pub fn run(env: Environment) -> Result<()> {
 
     let keeper = Arc::new(Keeper {
         windows: Windows::new(env.clone()),
+        watches,
         serving: RwLock::default(),
         last_request: Instant::now().into(),
     });
@@ -65,7 +73,9 @@ pub fn run(env: Environment) -> Result<()> {
     while inode(&path) == socket_then {
         std::thread::sleep(TICK);
         keeper.windows.finish_forgotten();
-        let is_due = keeper.last_request.lock().elapsed() > LONGEST_IDLE || executable() != executable_then;
+        keeper.watches.drop_unused();
+        let is_idle = keeper.last_request.lock().elapsed() > LONGEST_IDLE && keeper.watches.is_empty();
+        let is_due = is_idle || executable() != executable_then;
         if let Some(leaving) = keeper.serving.try_write().filter(|_| is_due && keeper.windows.is_empty()) {
             let _ = std::fs::remove_file(&path);
             // No request may begin between here and the exit.
@@ -81,7 +91,11 @@ impl Keeper {
         *self.last_request.lock() = Instant::now();
         match request {
             Request::Begin { action, watched, limits } => {
-                return Ok(Answer { sql: self.windows.begin(action, watched, limits)? });
+                return Ok(Answer { sql: self.windows.begin(action, watched, limits)?, ..Answer::default() });
+            }
+            Request::Changes { root, identity, since, max_folders } => {
+                let report = self.watches.report(&root, identity, since, max_folders)?;
+                return Ok(Answer { report: Some(report), ..Answer::default() });
             }
             Request::Finish { action, is_late } => self.windows.finish(&action, is_late)?,
             Request::Pause { actions } => actions.iter().try_for_each(|action| self.windows.pause(action))?,

@@ -28,6 +28,8 @@ pub struct ActionReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub undone_by: Option<String>,
+    /// Its run is kept whatever the limits.
+    pub pinned: bool,
     pub counts: Tally,
     pub gaps: Vec<GapReport>,
     /// Left out of the log unless asked for.

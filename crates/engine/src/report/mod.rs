@@ -3,6 +3,7 @@
 
 mod history;
 mod plan;
+mod retention;
 mod status;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 pub use self::history::*;
 pub use self::plan::*;
+pub use self::retention::*;
 pub use self::status::*;
 
 pub(crate) fn text(path: &Path) -> String {

@@ -17,6 +17,10 @@ pub struct StatusReport {
     pub runs: i64,
     pub actions: i64,
     pub limits: Limits,
+    /// Why the project's last scan was a full one. `None` if the watcher helped.
+    pub full_scan_because: Option<String>,
+    pub pinned_runs: Vec<String>,
+    pub held_apart: Vec<ApartReport>,
     pub connections: Vec<ConnectionReport>,
     /// The project's recent actions whose coverage is not full.
     pub gaps: Vec<ActionReport>,
@@ -53,4 +57,13 @@ pub struct Limits {
     pub hook_seconds: f64,
     pub destructive_seconds: f64,
     pub min_free_bytes: u64,
+    pub max_store_bytes: u64,
+    pub keep_days: u32,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ApartReport {
+    pub action: String,
+    pub bytes: u64,
+    pub until: jiff::Timestamp,
 }

@@ -93,6 +93,7 @@ impl Engine {
             (report.databases, report.changes, report.git, report.calls) = Default::default();
         }
         self.conclude(unfinished, report.failures.is_empty(), progress)?;
+        let _ = self.tend();
         self.note_waiting(report)?;
         let skipped = request.on_conflict != OnConflict::Force && !report.conflicts.is_empty();
         let whole = !skipped

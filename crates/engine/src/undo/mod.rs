@@ -22,6 +22,7 @@ use backstep_model::OnConflict;
 
 pub(crate) use self::calls::what_to_start;
 use self::plan::Plan;
+pub(crate) use self::select::stands;
 use crate::report::{PlanOutcome, PlanReport};
 use crate::{Engine, Error, Progress, Result};
 

@@ -47,7 +47,7 @@ impl Engine {
         (unfinished.action == *action).then(|| self.load(unfinished.steps).ok())?
     }
 
-    pub(super) fn refuse_if_unfinished(&self) -> Result<()> {
+    pub(crate) fn refuse_if_unfinished(&self) -> Result<()> {
         self.unfinished()?.map_or(Ok(()), |id| Err(Error::Unfinished(id)))
     }
 

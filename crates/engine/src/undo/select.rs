@@ -29,7 +29,7 @@ pub struct Chosen {
     pub has_named_table: Vec<i64>,
 }
 
-fn stands(action: &Action) -> bool {
+pub(crate) fn stands(action: &Action) -> bool {
     action.kind == ActionKind::Tool && action.undone_by.is_none() && action.matters()
 }
 

@@ -34,6 +34,8 @@ impl<'a> Found<'a> {
             (Kind::File, Node::File(file)) => match file.content {
                 // A stamp taken while it had logs says nothing of the main file alone.
                 _ if stat.matches(file) && !file.stamp.racy && file.stamp.logs.unwrap_or(0) == 0 => true,
+                // Held and not read, so there is no hash to compare with.
+                Ok(name) if name.is_provisional() => stat.meta.mtime == file.meta.mtime,
                 Ok(hash) => match self.hash() {
                     // Shut with chmod. The scan vouched for its bytes on the same grounds.
                     Err(cause) if cause.kind() == ErrorKind::PermissionDenied => {

@@ -49,6 +49,7 @@ impl Applier<'_> {
             }
             // Where linking fails, a copy still brings the bytes back.
             Node::File(_) if self.hard_link(at).unwrap_or(false) => Ok(()),
+            Node::File(file) if self.link_back(at, file).unwrap_or(false) => Ok(()),
             Node::File(file) => self.fill(at, &at.folder.create_file(at.temporary)?, file),
             _ => Err(ErrorKind::InvalidInput.into()),
         }
@@ -60,6 +61,19 @@ impl Applier<'_> {
         let folder = Folder::open(folder)?;
         let same = Found::at(&folder, name)?.has_body(&at.step.to)?;
         Ok(same && at.folder.hard_link(at.temporary, &folder, name).is_ok())
+    }
+
+    fn link_back(&self, at: Site, file: &File) -> io::Result<bool> {
+        let Some(source) = self.content.link_source(saved(file)?) else { return Ok(false) };
+        let (folder, name) = split(&source)?;
+        let folder = Folder::open(folder)?;
+        let held = folder.read(name)?;
+        // Another time would make it a changed file in the store's eyes.
+        if disk::stat_of(&held)?.meta.mtime != file.meta.mtime {
+            return Ok(false);
+        }
+        disk::set_meta(&held, &file.meta)?;
+        at.folder.hard_link(at.temporary, &folder, name).map(|()| true)
     }
 
     fn rename(&self, at: Site, found: &Found) -> io::Result<()> {

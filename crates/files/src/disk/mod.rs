@@ -2,11 +2,13 @@
 //! so a symbolic link on the way is never followed.
 
 mod names;
+mod sharing;
 mod unix;
 
 use backstep_model::{Meta, Stamp};
 
 pub use self::names::Names;
+pub use self::sharing::{clone_to, link_to, open_for_writing};
 pub use self::unix::{Folder, read_xattrs, read_xattrs_at, set_meta, stat_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

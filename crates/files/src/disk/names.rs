@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 /// Sorted by their bytes.
+#[derive(Default)]
 pub struct Names {
     bytes: Vec<u8>,
     spans: Vec<Range<usize>>,
@@ -20,6 +21,10 @@ impl Names {
         })?;
         spans.sort_unstable_by_key(|span| &bytes[span.clone()]);
         Ok(Self { bytes, spans })
+    }
+
+    pub fn count(&self) -> usize {
+        self.spans.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {

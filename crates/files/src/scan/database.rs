@@ -6,7 +6,7 @@ use backstep_model::{DatabaseFiles, File, Meta, Node, Omission, Stamp, Timestamp
 use backstep_store::Result;
 
 use super::Scope;
-use super::save::{SMALL, TICK, time_until_settled};
+use super::save::{SMALL, settle, time_until_settled};
 use super::walk::{Place, Walker};
 use crate::disk::{self, Stat};
 
@@ -61,10 +61,10 @@ impl Walker<'_> {
         if Instant::now() > at.deadline.save {
             return Ok(self.omit(at, stat, Omission::OutOfTime));
         }
-        let mut unsettled = time_until_settled(newest.max(stat.stamp.ctime));
-        if stat.size > SMALL && unsettled <= TICK {
-            std::thread::sleep(std::mem::take(&mut unsettled));
+        if stat.size > SMALL {
+            settle(newest.max(stat.stamp.ctime));
         }
+        let unsettled = time_until_settled(newest.max(stat.stamp.ctime));
         let (path, mut saved) = (at.path(), Ok(Err(Omission::Unreadable)));
         let read = self.rules.databases.read(&path, at.deadline.save, &mut |image, size| {
             saved = self.store(at, image, size);

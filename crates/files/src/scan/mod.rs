@@ -5,21 +5,24 @@
 //! it is the least precious part that is left.
 
 mod database;
+mod hold;
 mod jobs;
 mod save;
+mod shortcut;
 mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use backstep_model::{DatabaseFiles, Node, Omission};
+use backstep_model::{DatabaseFiles, Hash, Node, Omission};
 use backstep_store::tree::Edit;
 use backstep_store::{Content, Error, Result};
 use rayon::prelude::*;
 
 use self::jobs::{Job, Wave};
 use self::walk::{Deadline, Walker};
+use crate::Changed;
 
 #[derive(Clone, Debug)]
 pub struct Scope {
@@ -52,13 +55,41 @@ pub struct Budget {
     pub rebuildable_time: Duration,
     /// How many bytes of content may be read for saving.
     pub space: u64,
+    pub room: Room,
+    /// Files that an earlier scan gave up on as too large are tried again.
+    pub is_patient: bool,
 }
+
+/// How many more bytes fit under the store's cap, by kind. What is doomed is saved regardless.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub small: u64,
+    pub large: u64,
+    pub rebuildable: u64,
+}
+
+/// What a hard link from the store is worth, which depends on what happens next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    /// A call follows that may write into files.
+    Distrust,
+    Trust,
+    /// A call follows that only removes and moves names.
+    Make,
+}
+
+/// Why a file of some size, or else a folder, is not to be saved.
+pub type LeavesOut<'a> = &'a (dyn Fn(&Path, Option<u64>) -> Option<Omission> + Sync);
 
 pub struct Rules<'a> {
     /// Never entered: the store, and the system's virtual folders.
     pub off_limits: &'a [PathBuf],
     pub rebuildable_names: &'a [String],
     pub is_ignored: &'a (dyn Fn(&Path) -> bool + Sync),
+    pub leaves_out: Option<LeavesOut<'a>>,
+    /// Trees that are as they are known, but for the places given.
+    pub watched: &'a [(PathBuf, Changed)],
+    pub links: Links,
     pub databases: &'a dyn DatabaseFiles,
     /// Called with the size of each piece saved.
     pub on_saved: &'a (dyn Fn(u64) + Sync),
@@ -68,6 +99,15 @@ pub struct Scan {
     /// What was seen, to be grafted onto the known state.
     pub edits: Vec<(PathBuf, Edit)>,
     pub skipped: Vec<Skipped>,
+    /// Where the next scan has to look even if a watcher reports nothing.
+    pub again: Changed,
+    /// A file has a further name that was not known. Nothing tells where that is, or whether it was written through.
+    pub has_new_link: bool,
+    /// How many names were read from folders.
+    pub entries: u64,
+    /// What keeping the doomed paths took, and which held files are part of that.
+    pub doomed_bytes: u64,
+    pub held: Vec<Hash>,
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +134,7 @@ pub fn scan(
     let end = budget.start + budget.doomed_time.max(budget.time);
     let mut deadline = Deadline::within(budget.start, budget.doomed_time.max(budget.time));
     let (mut previous, mut ordinary) = (Wave::Doomed, None);
-    let began = Instant::now();
+    let (began, added, mut doomed_bytes) = (Instant::now(), content.added(), 0);
     while let Some(wave) = jobs.iter().map(|job| job.wave).min() {
         if wave != Wave::Doomed && wave != previous {
             let start =
@@ -116,8 +156,11 @@ pub fn scan(
         };
         edits.extend(seen?);
         jobs.extend(walker.take_deferred());
+        if wave == Wave::Doomed {
+            doomed_bytes = content.added() - added;
+        }
     }
-    Ok(Scan { edits, skipped: walker.into_skipped() })
+    Ok(walker.finish(edits, doomed_bytes))
 }
 
 fn pool() -> Result<&'static rayon::ThreadPool> {

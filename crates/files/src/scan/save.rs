@@ -9,13 +9,13 @@ use backstep_store::{Error, Result, Streamed};
 use rayon::prelude::*;
 
 use super::jobs::Wave;
-use super::walk::{BATCH, Place, Walker};
+use super::walk::{BATCH, LARGE, Place, Walker};
 use crate::disk::{self, Kind, Names, Stat};
 
 /// Up to this size a file is read in one piece.
 pub(super) const SMALL: u64 = 4 << 20;
 /// File times come from a clock that ticks this coarsely, at worst.
-pub(super) const TICK: Duration = Duration::from_millis(20);
+const TICK: Duration = Duration::from_millis(20);
 /// The same, on a file system that keeps whole seconds.
 const COARSE_TICK: Duration = Duration::from_millis(2020);
 
@@ -23,13 +23,17 @@ impl Walker<'_> {
     pub(super) fn cached(&self, at: Place, stat: &Stat) -> Option<Node> {
         let file = at.known.as_file().filter(|file| self.is_untouched(at, stat, file))?;
         match file.content {
-            Ok(hash) if !file.stamp.racy && !self.content.is_lost(hash, file.size) => {}
-            Err(Omission::TooLarge) if at.job.wave != Wave::Doomed => {
+            Ok(hash) if !file.stamp.racy && self.is_kept(hash, file.size) => {}
+            Err(Omission::TooLarge) if at.job.wave != Wave::Doomed && !self.budget.is_patient => {
                 self.skip(at, Omission::TooLarge, false)
             }
             _ => return None,
         }
         Some(at.known.clone())
+    }
+
+    fn is_kept(&self, hash: Hash, size: u64) -> bool {
+        self.content.is_firm(hash) && !self.content.is_lost(hash, size)
     }
 
     /// Whether a whole folder is as it was, which spares reading its listing. The listing of one that is about
@@ -41,6 +45,7 @@ impl Walker<'_> {
         let stamp = |mut stamps: Stamps, name: &[u8]| {
             let stat = inside.folder.stat(&name_of(name)).ok()?.filter(|stat| stat.kind == Kind::File)?;
             stamps.add(name, stat.size, &stat.meta, &stat.stamp);
+            self.note_hard_link(inside, None, &stat);
             Some(stamps)
         };
         let batches = names.batches(BATCH).map(|mut batch| batch.try_fold(Stamps::with_room(BATCH), stamp));
@@ -65,11 +70,13 @@ impl Walker<'_> {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Node::Absent),
                 Err(_) => break,
             };
-            let mut unsettled = time_until_settled(stat.stamp.ctime);
-            if stat.size > SMALL && unsettled <= TICK {
-                // Cheaper than reading it all again in the next scan.
-                std::thread::sleep(std::mem::take(&mut unsettled));
+            if let Some(node) = self.hold(at, &stat, &source) {
+                return Ok(node);
             }
+            if stat.size > SMALL {
+                settle(stat.stamp.ctime);
+            }
+            let unsettled = time_until_settled(stat.stamp.ctime);
             let (hash, size) = match self.store(at, &mut &source, stat.size)? {
                 Ok(saved) => saved,
                 Err(why) => return Ok(self.omit(at, stat, why)),
@@ -100,6 +107,9 @@ impl Walker<'_> {
         source: &mut dyn Read,
         size: u64,
     ) -> Result<Result<(Hash, u64), Omission>> {
+        if !self.fits_under_cap(at, size, true) {
+            return Ok(Err(Omission::StoreFull));
+        }
         if self.space.fetch_update(Relaxed, Relaxed, |space| space.checked_sub(size)).is_err() {
             return Ok(Err(Omission::DiskFull));
         }
@@ -128,12 +138,35 @@ impl Walker<'_> {
         }
     }
 
+    pub(super) fn fits_under_cap(&self, at: Place, size: u64, takes: bool) -> bool {
+        let room = match at.job.wave {
+            Wave::Doomed => return true,
+            Wave::Rebuildable => self.budget.room.rebuildable,
+            _ if size > LARGE => self.budget.room.large,
+            _ => self.budget.room.small,
+        };
+        // Of a large file, only the chunks that changed are stored.
+        let saved = at.known.as_file().filter(|old| old.content.is_ok()).map_or(0, |old| old.size);
+        let needed = size.saturating_sub(saved).max(size.min(LARGE));
+        let take =
+            |taken: u64| (taken + needed <= room).then_some(if takes { taken + needed } else { taken });
+        self.taken.fetch_update(Relaxed, Relaxed, take).is_ok()
+    }
+
+    /// A file that the settings leave out. Its user knows that, so it is news only if the call is going to change it.
+    pub(super) fn leave_out(&self, at: Place, stat: Stat, why: Omission) -> Node {
+        if at.job.wave <= Wave::Named || why == Omission::OverFileLimit {
+            self.skip(at, why, false);
+        }
+        Node::File(File { meta: stat.meta, size: stat.size, content: Err(why), stamp: stat.stamp })
+    }
+
     pub(super) fn omit(&self, at: Place, stat: Stat, why: Omission) -> Node {
         let same = |old: &&File| {
             (old.stamp.inode, old.size, old.meta.mtime) == (stat.stamp.inode, stat.size, stat.meta.mtime)
                 && stat.stamp.logs.is_none_or(|logs| old.stamp.logs == Some(logs))
         };
-        let is_lost = |old: &File| old.content.is_ok_and(|hash| self.content.is_lost(hash, old.size));
+        let is_lost = |old: &File| old.content.is_ok_and(|hash| !self.is_kept(hash, old.size));
         let old = at.known.as_file().filter(same).filter(|old| !is_lost(old));
         let content = match old {
             // Unchanged as far as can be told: only racy, or shut with chmod, which must stay undoable.
@@ -152,6 +185,14 @@ impl Walker<'_> {
             ..stat.stamp
         };
         Node::File(File { meta: Meta { xattrs, ..stat.meta }, size: stat.size, content, stamp })
+    }
+}
+
+/// For a large file, waiting out a tick is cheaper than reading it all again in the next scan.
+pub(super) fn settle(ctime: Timestamp) {
+    let unsettled = time_until_settled(ctime);
+    if unsettled <= TICK {
+        std::thread::sleep(unsettled);
     }
 }
 

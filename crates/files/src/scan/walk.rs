@@ -4,22 +4,26 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use backstep_model::{Dir, Link, Meta, Node, Omission, name_of};
-use backstep_store::tree::Tree;
+use backstep_store::tree::{Edit, Tree};
 use backstep_store::{Content, Result};
 use bstr::BString;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::hold::Holding;
 use super::jobs::{Job, Wave};
-use super::{Budget, Rules, Skipped};
+use super::{Budget, Rules, Scan, Skipped};
+use crate::Changed;
+use crate::changed::Extent;
 use crate::disk::{self, Folder, Kind, Names, Stat};
 
 /// Files above this size wait until the small ones are safe.
-const LARGE: u64 = 1 << 20;
+pub(super) const LARGE: u64 = 1 << 20;
 /// Each level holds a folder open.
 const MAX_DEPTH: usize = 200;
 /// Fewer files than this are not worth sharing between threads.
@@ -44,6 +48,12 @@ pub struct Walker<'a> {
     pub(super) rules: &'a Rules<'a>,
     pub(super) budget: Budget,
     pub(super) space: AtomicU64,
+    /// The part of the budget's room that is taken.
+    pub(super) taken: AtomicU64,
+    pub(super) holding: Holding,
+    pub(super) again: Mutex<Changed>,
+    pub(super) has_new_link: AtomicBool,
+    entries: AtomicU64,
     /// By folder, the entries that are jobs of their own.
     handed_off: HashMap<PathBuf, HashSet<OsString>>,
     deferred: Mutex<Vec<Job>>,
@@ -63,6 +73,8 @@ pub struct Place<'a> {
     pub in_rebuildable: bool,
     /// The folder may hold a database's sidecars. Elsewhere, no time is spent looking for them.
     pub near_sidecars: bool,
+    /// The only places that can differ from `known`, if a watcher vouches for the rest.
+    pub changed: Option<&'a Changed>,
 }
 
 impl Place<'_> {
@@ -84,15 +96,51 @@ impl<'a> Walker<'a> {
             handed_off.entry(folder.to_owned()).or_default().insert(name.to_owned());
         }
         let (space, skipped) = (budget.space.into(), skipped.into());
-        Self { content, rules, budget, space, handed_off, deferred: Mutex::default(), skipped }
+        let (taken, holding, again, has_new_link, entries, deferred) = Default::default();
+        Self {
+            content,
+            rules,
+            budget,
+            space,
+            taken,
+            holding,
+            again,
+            has_new_link,
+            entries,
+            handed_off,
+            deferred,
+            skipped,
+        }
     }
 
     pub fn take_deferred(&self) -> Vec<Job> {
         std::mem::take(&mut self.deferred.lock())
     }
 
-    pub fn into_skipped(self) -> Vec<Skipped> {
-        self.skipped.into_inner()
+    pub fn finish(self, edits: Vec<(PathBuf, Edit)>, doomed_bytes: u64) -> Scan {
+        let (skipped, mut again) = (self.skipped.into_inner(), self.again.into_inner());
+        // Rebuildable files for which there is no room would have every scan walk their folders.
+        for skip in skipped.iter().filter(|skip| !(skip.rebuildable && skip.why == Omission::StoreFull)) {
+            match skip.path.parent().filter(|_| !skip.unseen) {
+                Some(folder) => again.folders.insert(folder.into()),
+                None => again.trees.insert(skip.path.as_path().into()),
+            };
+        }
+        let (held, sizes): (Vec<_>, Vec<u64>) = self.holding.held.into_inner().into_iter().unzip();
+        let (has_new_link, entries) = (self.has_new_link.into_inner(), self.entries.into_inner());
+        Scan {
+            edits,
+            skipped,
+            again,
+            has_new_link,
+            entries,
+            doomed_bytes: doomed_bytes + sizes.iter().sum::<u64>(),
+            held,
+        }
+    }
+
+    pub(super) fn is_handed_off(&self, folder: &Path, name: &OsStr) -> bool {
+        self.handed_off.get(folder).is_some_and(|names| names.contains(name))
     }
 
     pub fn run(&self, job: &Job, deadline: Deadline) -> Result<Node> {
@@ -112,6 +160,7 @@ impl<'a> Walker<'a> {
                     depth: 0,
                     in_rebuildable,
                     near_sidecars: true,
+                    changed: self.changes_for(job),
                 })
             }
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -133,9 +182,12 @@ impl<'a> Walker<'a> {
 
     pub(super) fn skip(&self, at: Place, why: Omission, unseen: bool) {
         if at.job.wave != Wave::Passing {
-            let known = why == Omission::TooLarge
-                && at.job.wave != Wave::Doomed
-                && at.known.as_file().is_some_and(|file| file.content == Err(why));
+            let is_lasting = |file: &backstep_model::File| match why {
+                Omission::StoreFull => file.size > LARGE,
+                _ => matches!(why, Omission::TooLarge | Omission::OverFileLimit),
+            };
+            let known = at.job.wave != Wave::Doomed
+                && at.known.as_file().is_some_and(|file| file.content == Err(why) && is_lasting(file));
             self.skipped.lock().push(Skipped {
                 path: at.path(),
                 why,
@@ -146,7 +198,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn visit(&self, at: Place) -> Result<Node> {
+    pub(super) fn visit(&self, at: Place) -> Result<Node> {
         match self.look(at) {
             Ok(stat) => self.examine(at, stat),
             Err(node) => Ok(*node),
@@ -175,6 +227,13 @@ impl<'a> Walker<'a> {
             Kind::Dir => self.visit_dir(at, stat),
             Kind::File if at.near_sidecars && self.rules.databases.is_sidecar(&at.path()) => Ok(Node::Absent),
             Kind::File => {
+                if let Some(why) = self.rules.leaves_out.and_then(|why| why(&at.path(), Some(stat.size))) {
+                    return Ok(self.leave_out(at, stat, why));
+                }
+                if let Some(node) = self.adopt(at, &stat)? {
+                    return Ok(node);
+                }
+                self.note_hard_link(at, Some(at.known), &stat);
                 if let Some(node) = self.cached(at, &stat) {
                     return Ok(node);
                 }
@@ -219,6 +278,13 @@ impl<'a> Walker<'a> {
         let rebuildable = !at.in_rebuildable
             && self.rules.rebuildable_names.iter().any(|name| at.name == name.as_str())
             && (self.rules.is_ignored)(&path);
+        if let Some(why) = self.rules.leaves_out.and_then(|why| why(&path, None)) {
+            return self.leave_dir(Place { known: &Node::Unknown, ..at }, stat.meta, rebuildable, why);
+        }
+        let extent = self.extent(at, &path, &stat);
+        if let (Extent::Nothing, Node::Dir(dir)) = (extent, at.known) {
+            return Ok(Node::Dir(Dir { rebuildable, ..dir.clone() }));
+        }
         if at.depth > 0 && !at.job.thorough && at.job.wave != Wave::Passing {
             if rebuildable {
                 return Ok(self.defer(at, Wave::Rebuildable, &stat));
@@ -235,26 +301,38 @@ impl<'a> Walker<'a> {
         if Instant::now() > at.deadline.walk {
             return self.leave_dir(at, stat.meta, rebuildable, Omission::OutOfTime);
         }
-        let (folder, names) = match at.folder.enter(at.name).and_then(|folder| Ok((folder.names()?, folder)))
-        {
+        let old_dir = at.known.as_dir();
+        let read_old = || {
+            Ok::<_, backstep_store::Error>(
+                old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten(),
+            )
+        };
+        let on_the_way = if extent == Extent::Way { read_old()? } else { None };
+        let open = |folder: Folder| {
+            Ok((if on_the_way.is_some() { Names::default() } else { folder.names()? }, folder))
+        };
+        let (folder, names) = match at.folder.enter(at.name).and_then(open) {
             Ok((names, folder)) => (folder, names),
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Node::Absent),
             Err(_) => return self.leave_dir(at, stat.meta, rebuildable, Omission::Unreadable),
         };
         let meta = Meta { xattrs: disk::read_xattrs(folder.handle()), ..stat.meta };
         let near_sidecars = names.iter().any(|name| self.rules.databases.owner_of(name).is_some());
-        let inside = Place { folder: &folder, folder_path: &path, depth: at.depth + 1, near_sidecars, ..at };
-        let old_dir = at.known.as_dir();
-        let (tree, stamps) = match old_dir.filter(|dir| self.is_as_stamped(inside, &names, dir)) {
-            Some(dir) => (dir.tree, dir.stamps),
-            None => {
-                let old = old_dir.map(|dir| Tree::read_if_sound(self.content, dir)).transpose()?.flatten();
-                let listing = self.list(inside, &names, old.as_ref())?;
-                match old_dir {
-                    Some(dir) if old.as_ref() == Some(&listing) => (dir.tree, listing.stamps()),
-                    _ => (listing.save(self.content)?, listing.stamps()),
-                }
-            }
+        self.entries.fetch_add(names.count() as u64, Relaxed);
+        let changed = at.changed.filter(|_| extent != Extent::Everything);
+        let inside =
+            Place { folder: &folder, folder_path: &path, depth: at.depth + 1, near_sidecars, changed, ..at };
+        let save = |listing: Tree, old: Option<&Tree>| match old_dir {
+            Some(dir) if old == Some(&listing) => Ok((dir.tree, listing.stamps())),
+            _ => listing.save(self.content).map(|tree| (tree, listing.stamps())),
+        };
+        let (tree, stamps) = if let Some((old, changed)) = on_the_way.as_ref().zip(changed) {
+            save(self.follow_ways(inside, old, changed)?, Some(old))?
+        } else if let Some(dir) = old_dir.filter(|dir| self.is_as_stamped(inside, &names, dir)) {
+            (dir.tree, dir.stamps)
+        } else {
+            let old = read_old()?;
+            save(self.list(inside, &names, old.as_ref())?, old.as_ref())?
         };
         Ok(Node::Dir(Dir { meta, tree, complete: true, rebuildable, stamps }))
     }

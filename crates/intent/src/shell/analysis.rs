@@ -62,7 +62,12 @@ impl<'a> Analysis<'a> {
             knowledge,
             world,
             start,
-            footprint: Footprint { read_only: true, closed: true, ..Footprint::default() },
+            footprint: Footprint {
+                read_only: true,
+                closed: true,
+                only_unlinks: true,
+                ..Footprint::default()
+            },
             command: String::new(),
             functions: HashMap::new(),
             locals: Vec::new(),
@@ -87,6 +92,7 @@ impl<'a> Analysis<'a> {
 
     pub fn finish(mut self) -> Footprint {
         self.footprint.detaches |= self.jobs > 0;
+        self.footprint.only_unlinks &= self.footprint.closed;
         self.footprint
     }
 

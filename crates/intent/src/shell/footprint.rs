@@ -9,6 +9,8 @@ pub struct Footprint {
     pub read_only: bool,
     /// Every program is understood and can write only at `targets`.
     pub closed: bool,
+    /// Closed, and writes into no file: it only removes and moves names, and makes folders.
+    pub only_unlinks: bool,
     /// Leaves a job running after it returns.
     pub detaches: bool,
     /// One entry per path, in the order met.

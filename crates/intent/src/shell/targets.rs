@@ -150,7 +150,9 @@ impl Analysis<'_> {
         let follow =
             matches!(role, Role::Write | Role::Overwrite) || word.ends_with(b"/") || word.ends_with(b"/.");
         self.new_files.remove(&path);
+        let only_unlinks = self.footprint.only_unlinks && !matches!(role, Role::Write | Role::Overwrite);
         self.add(Target { path, access, follow, spares_ignored: false });
+        self.footprint.only_unlinks = only_unlinks;
         true
     }
 
@@ -233,7 +235,7 @@ impl Analysis<'_> {
     }
 
     pub fn add(&mut self, target: Target) {
-        self.footprint.read_only = false;
+        (self.footprint.read_only, self.footprint.only_unlinks) = (false, false);
         let target = Target { path: self.behind_new_links(target.path, target.follow), ..target };
         if is_virtual(&target.path) {
             return;

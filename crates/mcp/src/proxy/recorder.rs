@@ -192,10 +192,13 @@ impl Shared {
         if !engine.has_waiting(Some(&self.options.name))? {
             return Ok(Vec::new());
         }
-        let was_ready = server.wait_until_ready(Some(HANDSHAKE));
+        let was_ready = engine.aside(|| server.wait_until_ready(Some(HANDSHAKE)))?;
         let mut problems = engine.deliver_waiting(Some(&self.options.name))?;
         // A server that downloads itself first takes longer to start than a call may wait.
-        if !was_ready && engine.has_waiting(Some(&self.options.name))? && server.wait_until_ready(None) {
+        if !was_ready
+            && engine.has_waiting(Some(&self.options.name))?
+            && engine.aside(|| server.wait_until_ready(None))?
+        {
             problems.extend(engine.deliver_waiting(Some(&self.options.name))?);
         }
         Ok(problems.into_iter().map(|problem| format!("a waiting undo failed. {}", problem.reason)).collect())

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use backstep_model::Hash;
 use rusqlite::OptionalExtension;
 
+use super::held::{self, Held};
 use super::pack::{self, Appender, Location};
 use crate::database::{self, Database};
 use crate::{Error, Result};
@@ -16,13 +17,21 @@ use crate::{Error, Result};
 const OPEN_PACKS: usize = 32;
 
 pub struct Index {
-    store: PathBuf,
-    dir: PathBuf,
+    pub store: PathBuf,
+    pub dir: PathBuf,
     /// Opened when first needed, since many hooks read no content.
     pub database: OnceCell<Database>,
     appender: Option<Appender>,
     pending: HashMap<Hash, Location>,
-    damaged: HashSet<Hash>,
+    /// With the place, since another process may store the same content soundly elsewhere.
+    damaged: HashMap<Hash, Location>,
+    /// Files put in `held/` and not yet entered.
+    pub holding: Vec<Held>,
+    /// Bytes appended by this process.
+    pub added: u64,
+    pub pack_size: u64,
+    /// Packs that are being emptied, and so take nothing.
+    pub retiring: HashSet<i64>,
     readers: HashMap<i64, File>,
     /// Packs that were deleted or cut short, each with the bytes that are left of it.
     short: HashMap<i64, u64>,
@@ -36,11 +45,25 @@ impl Index {
             let left = pack::path(&dir, id).metadata().map_or(0, |file| file.len());
             short.extend((left < size as u64).then_some((id, left)));
         }
-        let (pending, damaged, readers) = Default::default();
-        Ok(Self { store: store.to_owned(), dir, database, appender: None, pending, damaged, readers, short })
+        let (appender, pending, damaged, holding, added, retiring, readers) = Default::default();
+        let (store, pack_size) = (store.to_owned(), pack::FULL);
+        Ok(Self {
+            store,
+            dir,
+            database,
+            appender,
+            pending,
+            damaged,
+            holding,
+            added,
+            pack_size,
+            retiring,
+            readers,
+            short,
+        })
     }
 
-    fn database(&self) -> Result<&Database> {
+    pub fn database(&self) -> Result<&Database> {
         match self.database.get() {
             Some(database) => Ok(database),
             None => database::open(&self.store).map(|opened| self.database.get_or_init(|| opened)),
@@ -55,9 +78,6 @@ impl Index {
         if let Some(&at) = self.pending.get(&hash) {
             return Ok(Some(at));
         }
-        if self.damaged.contains(&hash) {
-            return Ok(None);
-        }
         let mut query =
             self.database()?.prepare_cached("SELECT pack, offset, length FROM blobs WHERE hash = ?")?;
         let found = query.query_row([hash.0], |row| {
@@ -66,11 +86,14 @@ impl Index {
         let is_there = |at: &Location| {
             self.short.get(&at.pack).is_none_or(|&left| at.offset + u64::from(at.length) <= left)
         };
-        Ok(found.optional()?.filter(is_there))
+        Ok(found.optional()?.filter(is_there).filter(|at| self.damaged.get(&hash) != Some(at)))
     }
 
     pub fn read(&mut self, hash: Hash) -> Result<Option<Vec<u8>>> {
-        let Some(at) = self.locate(hash)? else { return Ok(None) };
+        self.locate(hash)?.map_or(Ok(None), |at| self.read_at(at))
+    }
+
+    pub fn read_at(&mut self, at: Location) -> Result<Option<Vec<u8>>> {
         if let Some(appender) = self.appender.as_mut().filter(|appender| appender.id == at.pack) {
             appender.flush()?;
         }
@@ -90,8 +113,14 @@ impl Index {
 
     /// Forgets a blob that failed its check, so that the same bytes are stored afresh when next seen.
     pub fn condemn(&mut self, hash: Hash) {
+        let place = self.locate(hash).ok().flatten();
         self.pending.remove(&hash);
-        self.damaged.insert(hash);
+        self.damaged.extend(place.map(|at| (hash, at)));
+    }
+
+    /// A deleted pack takes up the disk for as long as it is open.
+    pub fn close_readers(&mut self) {
+        self.readers.clear();
     }
 
     pub fn append(&mut self, hash: Hash, record: &[u8]) -> Result<()> {
@@ -105,7 +134,8 @@ impl Index {
         // After a failed write nothing buffered can be trusted to be on disk.
         let at = appender.append(record).inspect_err(|_| self.pending.clear())?;
         self.pending.insert(hash, at);
-        let full = appender.size >= pack::FULL;
+        self.added += record.len() as u64;
+        let full = appender.size >= self.pack_size;
         self.appender = Some(appender);
         if full { self.commit() } else { Ok(()) }
     }
@@ -114,25 +144,31 @@ impl Index {
         let mut query =
             self.database()?.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
         let mut ids: Vec<_> =
-            query.query_map([pack::FULL as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            query.query_map([self.pack_size as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
         // Growing again would hide what it has lost.
-        ids.retain(|id| !self.short.contains_key(id));
+        ids.retain(|id| !self.short.contains_key(id) && !self.retiring.contains(id));
         Ok(ids)
     }
 
     pub fn commit(&mut self) -> Result<()> {
         let mut pending: Vec<_> = self.pending.drain().collect();
         let mut appender = self.appender.take();
-        if appender.is_none() && self.damaged.is_empty() {
+        let holding = std::mem::take(&mut self.holding);
+        if appender.is_none() && self.damaged.is_empty() && holding.is_empty() {
             return Ok(());
+        }
+        if !holding.is_empty() {
+            held::sync(&self.store)?;
         }
         appender.as_mut().map(Appender::sync).transpose()?;
         pending.sort_unstable_by_key(|&(hash, _)| hash);
         let database = self.database()?;
         database.write(|| -> Result<()> {
-            for hash in &self.damaged {
-                database.execute("DELETE FROM blobs WHERE hash = ?", [hash.0])?;
+            for (hash, at) in &self.damaged {
+                let sql = "DELETE FROM blobs WHERE hash = ? AND pack = ? AND offset = ?";
+                database.execute(sql, (hash.0, at.pack, at.offset as i64))?;
             }
+            holding.iter().try_for_each(|file| file.enter(database))?;
             let mut insert = database.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)")?;
             for (hash, at) in pending {
                 insert.execute((hash.0, at.pack, at.offset as i64, at.length))?;

@@ -1,8 +1,10 @@
 //! Contents by hash: deduplicated, compressed, and verified on every read.
 
+mod held;
 mod index;
 mod pack;
 mod record;
+mod sweep;
 
 use std::cell::OnceCell;
 use std::io::{self, Read, Write};
@@ -12,8 +14,11 @@ use backstep_model::Hash;
 use fastcdc::v2020::StreamCDC;
 use parking_lot::Mutex;
 
+pub use self::held::Held;
+pub(crate) use self::held::{packed_as, rename_packed};
 use self::index::Index;
-use self::record::{MAX_BLOB, Record};
+pub(crate) use self::record::MAX_BLOB;
+use self::record::Record;
 use crate::database::Database;
 use crate::{Error, Result};
 
@@ -42,13 +47,14 @@ impl Content {
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Hash> {
-        let hash = Hash::of(bytes);
-        if self.has(hash)? {
+        // A list of chunks proves nothing: some of them may have been collected.
+        if bytes.len() > MAX_BLOB
+            && let Streamed::Saved { hash, .. } = self.put_chunks(bytes, |_| true)?
+        {
             return Ok(hash);
         }
-        if bytes.len() > MAX_BLOB {
-            self.put_chunks(bytes, |_| true)?;
-        } else {
+        let hash = Hash::of(bytes);
+        if !self.has(hash)? {
             let record = record::encode_bytes(hash, bytes);
             self.index.lock().append(hash, &record)?;
         }
@@ -95,22 +101,38 @@ impl Content {
         Ok(self.index.lock().locate(hash)?.is_some())
     }
 
+    /// Bytes that this process has added to the packs.
+    pub fn added(&self) -> u64 {
+        self.index.lock().added
+    }
+
+    /// Collection rewrites one pack at a time, so each must be a small part of the whole.
+    pub fn fit_packs_to(&self, cap: u64) {
+        self.index.lock().pack_size = (cap / 32).clamp(64 << 10, pack::FULL);
+    }
+
     pub fn has_lost_packs(&self) -> bool {
         self.has_short_packs
     }
 
     /// Whether content of `size` bytes that was once saved went with a pack. Free while none is lost.
     pub fn is_lost(&self, hash: Hash, size: u64) -> bool {
-        let is_held = |hash| self.has(hash).unwrap_or(false);
-        let chunks_are_held = || match self.record(hash) {
-            Ok(Record::Chunks(chunks)) => chunks.into_iter().all(is_held),
+        let is_stored = |hash| self.has(hash).unwrap_or(false);
+        let chunks_are_stored = || match self.record(hash) {
+            Ok(Record::Chunks(chunks)) => chunks.into_iter().all(is_stored),
             other => other.is_ok(),
         };
-        self.has_short_packs && !(is_held(hash) && (size <= MAX_BLOB as u64 || chunks_are_held()))
+        self.has_short_packs
+            && !hash.is_provisional()
+            && !(is_stored(hash) && (size <= MAX_BLOB as u64 || chunks_are_stored()))
     }
 
     /// Reads a blob whole. For content that may be large, use [`Self::copy_to`].
     pub fn get(&self, hash: Hash) -> Result<Vec<u8>> {
+        if hash.is_provisional() {
+            let mut bytes = Vec::new();
+            return self.copy_held(hash, &mut bytes).map(|()| bytes);
+        }
         match self.record(hash)? {
             Record::Bytes(bytes) => Ok(bytes),
             Record::Chunks(chunks) => {
@@ -123,6 +145,9 @@ impl Content {
 
     /// On [`Error::Damaged`], what was written so far must be thrown away.
     pub fn copy_to(&self, hash: Hash, sink: &mut dyn Write) -> Result<()> {
+        if hash.is_provisional() {
+            return self.copy_held(hash, sink);
+        }
         match self.record(hash)? {
             Record::Bytes(bytes) => sink.write_all(&bytes).map_err(Error::Stream),
             Record::Chunks(chunks) => self.copy_chunks(hash, &chunks, sink),
@@ -131,6 +156,9 @@ impl Content {
 
     /// Whether the blob can be read back whole.
     pub fn is_sound(&self, hash: Hash) -> Result<bool> {
+        if self.is_held(hash)? {
+            return Ok(true);
+        }
         match self.copy_to(hash, &mut io::sink()) {
             Err(Error::Damaged(_)) => Ok(false),
             other => other.map(|()| true),
@@ -155,7 +183,8 @@ impl Content {
                     whole.update(&bytes);
                     sink.write_all(&bytes).map_err(Error::Stream)?;
                 }
-                Ok(Record::Chunks(_)) | Err(Error::Damaged(_)) => return Err(self.condemn(hash)),
+                Ok(Record::Chunks(_)) => return Err(self.condemn(hash)),
+                Err(Error::Damaged(_)) => return Err(Error::Damaged(hash)),
                 Err(other) => return Err(other),
             }
         }

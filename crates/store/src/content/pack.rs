@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result, private};
 
-/// A pack of this size takes no more records.
+/// A pack of this size takes no more records. A store with a small cap has smaller ones.
 pub const FULL: u64 = 64 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Location {
     pub pack: i64,
     pub offset: u64,
@@ -18,6 +18,10 @@ pub struct Location {
 
 pub fn path(dir: &Path, id: i64) -> PathBuf {
     dir.join(format!("{id:012x}.pack"))
+}
+
+pub fn id_of(name: &std::ffi::OsStr) -> Option<i64> {
+    i64::from_str_radix(name.to_str()?.strip_suffix(".pack")?, 16).ok()
 }
 
 pub fn read(mut pack: &File, at: Location) -> io::Result<Vec<u8>> {

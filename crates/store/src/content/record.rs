@@ -7,12 +7,13 @@ use zstd::bulk::{Compressor, Decompressor};
 
 const MAGIC: &[u8; 3] = b"BSr";
 const HEADER: usize = MAGIC.len() + 1 + 32 + 4 + 4;
+pub const KIND_END: u32 = MAGIC.len() as u32 + 1;
 const RAW: u8 = 0;
 const ZSTD: u8 = 1;
 const CHUNKS: u8 = 2;
 
-/// Content larger than this is cut into chunks, which bounds memory on both paths.
-pub const MAX_BLOB: usize = 4 << 20;
+/// Content larger than this is cut into chunks, so that a small change stores little and memory is bounded.
+pub const MAX_BLOB: usize = 1 << 20;
 
 thread_local! {
     static COMPRESSOR: RefCell<Option<Compressor<'static>>> = RefCell::new(Compressor::new(1).ok());
@@ -40,6 +41,11 @@ pub fn encode_chunks(hash: Hash, chunks: &[Hash]) -> Vec<u8> {
 fn encode(kind: u8, hash: Hash, size: usize, body: &[u8]) -> Vec<u8> {
     let (size, length) = ((size as u32).to_le_bytes(), (body.len() as u32).to_le_bytes());
     [MAGIC.as_slice(), &[kind], &hash.0, &size, &length, body].concat()
+}
+
+/// `start` is the first [`KIND_END`] bytes of a record.
+pub fn is_list(start: &[u8]) -> bool {
+    start.strip_prefix(MAGIC).is_some_and(|rest| rest.first() == Some(&CHUNKS))
 }
 
 /// `None` unless this is a sound record of `hash`. A list of chunks is verified by reading it through.

@@ -16,7 +16,7 @@ pub struct ActionFilter {
     pub session: Option<String>,
 }
 
-fn action(row: &Row) -> rusqlite::Result<Action> {
+pub(super) fn action(row: &Row) -> rusqlite::Result<Action> {
     Ok(Action {
         seq: row.get(0)?,
         id: Id(row.get(1)?),

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use backstep_model::{Doubt, Effect, Id, What, name_bytes};
-use rusqlite::Row;
+use rusqlite::{Params, Row};
 
 use super::Journal;
 use super::columns::{Json, Word};
 use crate::Result;
+use crate::content::{packed_as, rename_packed};
 
 fn effect(row: &Row) -> rusqlite::Result<Effect> {
     Ok(Effect {
@@ -27,12 +28,12 @@ impl Journal {
     }
 
     pub fn effect(&self, seq: i64) -> Result<Option<Effect>> {
-        self.one("SELECT * FROM effects WHERE seq = ?", [seq], effect)
+        Ok(self.read_effects("SELECT * FROM effects WHERE seq = ?", [seq])?.pop())
     }
 
     /// Oldest first.
     pub fn effects(&self, action: &Id) -> Result<Vec<Effect>> {
-        self.all("SELECT * FROM effects WHERE action = ? ORDER BY seq", [&action.0], effect)
+        self.read_effects("SELECT * FROM effects WHERE action = ? ORDER BY seq", [&action.0])
     }
 
     /// Effects at `path`, beneath it, or on a folder above it.
@@ -40,14 +41,28 @@ impl Journal {
         let first = name_bytes(path.join("").as_os_str()).to_vec();
         let last = [first.as_slice(), &[0xff; 4]].concat();
         let mut found =
-            self.all("SELECT * FROM effects WHERE path > ? AND path < ?", (first, last), effect)?;
+            self.read_effects("SELECT * FROM effects WHERE path > ? AND path < ?", (first, last))?;
         for above in path.ancestors() {
-            found.extend(self.all(
-                "SELECT * FROM effects WHERE path = ?",
-                [name_bytes(above.as_os_str())],
-                effect,
-            )?);
+            found.extend(
+                self.read_effects("SELECT * FROM effects WHERE path = ?", [name_bytes(above.as_os_str())])?,
+            );
         }
         Ok(found)
+    }
+
+    pub fn update_effect(&self, effect: &Effect) -> Result<()> {
+        self.run_sql("UPDATE effects SET what = ? WHERE seq = ?", (Json(&effect.what), effect.seq))
+    }
+
+    pub fn delete_effect(&self, seq: i64) -> Result<()> {
+        self.run_sql("DELETE FROM effects WHERE seq = ?", [seq])
+    }
+
+    fn read_effects(&self, sql: &str, params: impl Params) -> Result<Vec<Effect>> {
+        let mut effects = self.all(sql, params, effect)?;
+        for node in effects.iter_mut().filter_map(|effect| effect.what.nodes_mut()).flatten() {
+            rename_packed(node, |name| packed_as(&self.database, name))?;
+        }
+        Ok(effects)
     }
 }

@@ -4,6 +4,7 @@ mod actions;
 mod columns;
 mod effects;
 mod outbox;
+mod retention;
 mod reverts;
 mod runs;
 
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 pub use self::actions::ActionFilter;
 use self::columns::Json;
 pub use self::outbox::Announcement;
+pub use self::retention::{Apart, RunUse, Watermark};
 pub use self::reverts::Revert;
 use crate::database::Database;
 use crate::{Error, Result};
@@ -41,11 +43,7 @@ impl Journal {
 
     /// Like [`Self::write`], but on disk by the time it returns, and so is all that came before.
     pub fn write_durably<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let set = |level| self.database.pragma_update(None, "synchronous", level).map_err(Error::from);
-        set("FULL")?;
-        let result = self.write(work);
-        set("NORMAL")?;
-        result
+        self.database.write_durably(work)
     }
 
     /// An id that no action or run has. It starts with a letter so that it is never read as a number.

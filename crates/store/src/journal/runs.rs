@@ -26,7 +26,10 @@ impl Journal {
         let project = run.project.as_bytes();
         if run.kind != RunKind::Own {
             let session = (&run.session, &run.agent, project, run.time);
-            self.run_sql("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?)", session)?;
+            self.run_sql(
+                "INSERT INTO sessions VALUES (?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET ended = 0 WHERE ended",
+                session,
+            )?;
         }
         self.run_sql(
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
@@ -34,6 +37,11 @@ impl Journal {
         )?;
         run.seq = self.database.last_insert_rowid();
         Ok(())
+    }
+
+    /// It lives again with its next run.
+    pub fn end_session(&self, session: &str) -> Result<()> {
+        self.run_sql("UPDATE sessions SET ended = 1 WHERE id = ?", [session])
     }
 
     pub fn run(&self, id: &Id) -> Result<Option<Run>> {

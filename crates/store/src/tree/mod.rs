@@ -3,16 +3,19 @@
 
 mod diff;
 mod graft;
+mod rewrite;
 
 use std::collections::HashMap;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
-use backstep_model::{Dir, Hash, Meta, Node, Stamps, name_bytes, name_of};
+use backstep_model::{Dir, File, Hash, Meta, Node, Stamps, name_bytes, name_of};
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 pub use self::diff::{Difference, IsUnit, diff, expand, no_units};
 pub use self::graft::{Edit, graft};
+pub use self::rewrite::Rewriter;
+use crate::content::rename_packed;
 use crate::{Content, Error, Result};
 
 /// Entries sorted by the bytes of their names.
@@ -21,7 +24,12 @@ pub struct Tree(pub Vec<(BString, Node)>);
 
 impl Tree {
     pub fn read(content: &Content, dir: &Dir) -> Result<Self> {
-        postcard::from_bytes(&content.get(dir.tree)?).map_err(|_| Error::Damaged(dir.tree))
+        let mut tree: Self =
+            postcard::from_bytes(&content.get(dir.tree)?).map_err(|_| Error::Damaged(dir.tree))?;
+        for (_, node) in &mut tree.0 {
+            rename_packed(node, |name| content.packed_as(name))?;
+        }
+        Ok(tree)
     }
 
     /// `None` for a damaged listing, for callers that can treat the folder as never seen.
@@ -40,8 +48,8 @@ impl Tree {
     pub fn stamps(&self) -> Option<Hash> {
         let mut stamps = Stamps::default();
         for (name, node) in &self.0 {
-            let file =
-                node.as_file().filter(|it| it.content.is_ok() && !it.stamp.racy && !it.is_database())?;
+            let is_read = |file: &&File| file.content.is_ok_and(|hash| !hash.is_provisional());
+            let file = node.as_file().filter(is_read).filter(|it| !it.stamp.racy && !it.is_database())?;
             stamps.add(name, file.size, &file.meta, &file.stamp);
         }
         Some(stamps.digest())
@@ -86,6 +94,21 @@ impl<'a> Finder<'a> {
     /// What is at `path` beneath `top`. Whatever lies under a damaged listing is unknown.
     pub fn find(&mut self, top: &Node, path: &Path) -> Result<Node> {
         names(path).try_fold(top.clone(), |parent, name| self.child(&parent, name))
+    }
+
+    /// The edits that make another tree hold what `top` has at `path`.
+    pub fn edits_for(&mut self, top: &Node, path: &Path) -> Result<Vec<(PathBuf, Edit)>> {
+        let (mut edits, mut at, mut node) = (Vec::new(), PathBuf::from("/"), top.clone());
+        for name in names(path) {
+            node = self.child(&node, name)?;
+            at.push(name_of(name));
+            match &node {
+                Node::Dir(dir) if at != path => edits.push((at.clone(), Edit::Through(dir.meta.clone()))),
+                // A folder above it may be what is missing.
+                _ => return Ok([edits, vec![(at, Edit::Set(node))]].concat()),
+            }
+        }
+        Ok(edits)
     }
 
     pub fn child(&mut self, parent: &Node, name: &[u8]) -> Result<Node> {

@@ -1,0 +1,282 @@
+//! Carrying a collection out: first the journal's rows, then the index, then the packs.
+//!
+//! Each step that deletes is brief, has the store to itself, and first reaches whatever has been journaled since the
+//! step before. A crash between two steps leaves only garbage.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use backstep_model::{Action, Coverage, Gap, Id, Node, Tally, Weight, What};
+use backstep_store::tree::{self, Edit, Finder};
+use backstep_store::{Depth, Lock};
+
+use super::choose::{Choice, CollectRequest};
+use super::needs::Rebuildable;
+use crate::paths::{self, PathSet};
+use crate::report::{CollectReport, CollectedRun, text, time};
+use crate::{Engine, Error, Result, now};
+
+/// The unused part of a pack that is not worth rewriting it for.
+pub(super) const USUAL_SLACK: f64 = 0.05;
+const PATIENCE: Duration = Duration::from_secs(60);
+/// For one step.
+pub(super) const ROWS: usize = 200;
+const BLOBS: usize = 5000;
+
+const COLLECTED: &str = "what was saved for it has been removed, to keep the store within its limits";
+const THINNED: &str = "rebuildable, and removed from the store to make room";
+
+struct Collection<'a> {
+    engine: &'a Engine,
+    choice: Choice<'a>,
+    /// Runs that are to go, unless they are pinned or added to meanwhile.
+    doomed: HashSet<Id>,
+    /// Actions that were open at the last look, and may have changed in any way.
+    open: Vec<Action>,
+    removed: Vec<CollectedRun>,
+}
+
+impl Engine {
+    pub fn collect(&self, request: &CollectRequest) -> Result<CollectReport> {
+        let turn = self.lock_for_tidying()?;
+        if !request.dry_run {
+            let newest = self.store.journal.newest_to_pack()?.unwrap_or(0);
+            self.update_upkeep(|upkeep| upkeep.to_pack = upkeep.to_pack.max(newest))?;
+            self.pack_held(&turn)?;
+        }
+        self.collect_now(&turn, request, 0.0)
+    }
+
+    pub(super) fn collect_now(
+        &self,
+        _: &Lock,
+        request: &CollectRequest,
+        slack: f64,
+    ) -> Result<CollectReport> {
+        self.refuse_if_unfinished()?;
+        let (bytes_before, open) = (self.store.size()?, self.store.journal.open_actions()?);
+        let choice = self.choose_what_to_keep(request)?;
+        let doomed = choice.doomed.iter().map(|run| run.id.clone()).collect();
+        let mut collection =
+            Collection { engine: self, removed: self.to_be_removed(&choice)?, choice, doomed, open };
+        if request.dry_run {
+            return collection.report(bytes_before, None);
+        }
+        collection.delete_history()?;
+        collection.delete_content()?;
+        let step = |step: &dyn Fn() -> backstep_store::Result<()>| {
+            Ok(self.store.lease.alone(PATIENCE, step)?.is_some())
+        };
+        if !self.store.content.compact(slack, &step)? {
+            return Err(in_use());
+        }
+        self.alone(|| Ok(self.store.journal.shrink(false)?))?;
+        let (size, firm) = (self.size_under_cap()?, collection.choice.firm);
+        self.update_upkeep(|upkeep| (upkeep.collected, upkeep.size, upkeep.firm) = (now(), size, firm))?;
+        collection.report(bytes_before, Some(self.store.size()?))
+    }
+
+    fn to_be_removed(&self, choice: &Choice) -> Result<Vec<CollectedRun>> {
+        let mut removed = Vec::new();
+        for run in choice.doomed.iter().filter(|run| run.actions > 0) {
+            let is_emptied = |action: &Action| action.gaps.iter().any(|gap| gap.reason == COLLECTED);
+            // A marker that an earlier collection left is no news.
+            if !choice.markers.contains(&run.id)
+                || !self.store.journal.actions_of_run(&run.id)?.iter().any(is_emptied)
+            {
+                let (id, project) = (run.id.0.clone(), text(&run.project));
+                removed.push(CollectedRun { id, project, time: time(run.active), actions: run.actions });
+            }
+        }
+        Ok(removed)
+    }
+
+    pub(super) fn alone<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let step = || self.refuse_if_unfinished().and_then(|()| work());
+        self.store.lease.alone(PATIENCE, step)?.ok_or_else(in_use)
+    }
+}
+
+fn in_use() -> Error {
+    Error::Refused("another Backstep command has the store open, such as an undo that waits for an answer; try again when it has ended".into())
+}
+
+impl Collection<'_> {
+    fn step(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        // Most of it before the lock is taken.
+        self.catch_up()?;
+        let engine = self.engine;
+        engine.alone(|| self.catch_up().and_then(|()| work(self)))
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        let (engine, journal) = (self.engine, &self.engine.store.journal);
+        let since = std::mem::replace(&mut self.choice.watermark, journal.watermark()?);
+        let mut fresh = journal.actions_since(since)?;
+        for old in std::mem::replace(&mut self.open, journal.open_actions()?) {
+            fresh.extend(journal.action(&old.id)?.filter(|action| *action != old));
+        }
+        for run in fresh.iter().map(|action| action.run.clone()).chain(journal.pins()?).collect::<Vec<_>>() {
+            if self.doomed.remove(&run) {
+                fresh.extend(journal.actions_of_run(&run)?);
+                self.removed.retain(|removed| removed.id != run.0);
+            }
+        }
+        for action in fresh {
+            let places = engine.reach_action(&mut self.choice.reach, &action, None, Rebuildable::Changed)?;
+            self.choice.places.extend(places);
+        }
+        Ok(())
+    }
+
+    fn delete_history(&mut self) -> Result<()> {
+        let (engine, journal) = (self.engine, &self.engine.store.journal);
+        for runs in self.choice.doomed.clone().chunks(ROWS) {
+            self.step(|this| {
+                journal.write(|| {
+                    for run in runs.iter().filter(|run| this.doomed.contains(&run.id)) {
+                        if this.choice.markers.contains(&run.id) {
+                            journal
+                                .actions_of_run(&run.id)?
+                                .into_iter()
+                                .try_for_each(|action| this.empty(action))?;
+                        } else {
+                            journal.delete_run(run)?;
+                        }
+                    }
+                    Ok(())
+                })
+            })?;
+            runs.iter().for_each(|run| _ = self.doomed.remove(&run.id));
+        }
+        for (ids, is_expired) in [(self.choice.expired.clone(), true), (self.choice.thinned.clone(), false)] {
+            for ids in ids.chunks(ROWS) {
+                self.step(|this| {
+                    journal.write(|| {
+                        for action in ids.iter().filter_map(|id| journal.action(id).transpose()) {
+                            match action? {
+                                action if journal.is_pinned(&action.run)? => {
+                                    this.choice.expired.retain(|id| *id != action.id);
+                                    engine.reach_action(
+                                        &mut this.choice.reach,
+                                        &action,
+                                        None,
+                                        Rebuildable::All,
+                                    )?;
+                                }
+                                action if is_expired => this.empty(action)?,
+                                action => this.thin(action)?,
+                            }
+                        }
+                        Ok(())
+                    })
+                })?;
+            }
+        }
+        self.step(Self::prune_known)
+    }
+
+    fn empty(&self, mut action: Action) -> Result<()> {
+        let journal = &self.engine.store.journal;
+        journal.empty_action(&action.id)?;
+        if action.matters() {
+            (action.coverage, action.gaps) = (Coverage::None, vec![Gap::new(COLLECTED)]);
+        }
+        (action.before, action.tally, action.watch) = (None, Tally::default(), Default::default());
+        Ok(journal.update_action(&action)?)
+    }
+
+    fn thin(&self, mut action: Action) -> Result<()> {
+        let (journal, reach) = (&self.engine.store.journal, &self.choice.reach);
+        for effect in journal.effects(&action.id)? {
+            match effect.what {
+                What::File(change) if change.rebuildable => {
+                    journal.delete_effect(effect.seq)?;
+                    action.add_gap(
+                        Gap::new(format!("some of what it changed was {THINNED}")).weighing(Weight::Note),
+                    );
+                }
+                What::File(change)
+                    if !reach.covers(&change.before)
+                        && change.before.as_dir().is_some_and(|dir| dir.rebuildable) =>
+                {
+                    action.add_gap(Gap::at(change.path, THINNED));
+                }
+                _ => {}
+            }
+        }
+        Ok(journal.update_action(&action)?)
+    }
+
+    /// The known tree is only a cache, but it would hold on to every project that was ever seen.
+    fn prune_known(&mut self) -> Result<()> {
+        let (engine, content) = (self.engine, &self.engine.store.content);
+        let (known, mut finder, mut edits) = (tree::root(engine.known()?), Finder::new(content), Vec::new());
+        let places = paths::outermost(self.choice.places.iter().cloned());
+        for place in &places {
+            edits.extend(finder.edits_for(&known, place)?);
+        }
+        for path in &self.choice.dropped {
+            edits.extend(
+                finder.find(&known, path)?.as_dir().map(|_| (path.clone(), Edit::Set(Node::Unknown))),
+            );
+        }
+        let pruned = tree::graft(content, &Node::Unknown, edits)?;
+        content.commit()?;
+        let (places, dropped): (PathSet, PathSet) =
+            (places.iter().collect(), self.choice.dropped.iter().collect());
+        engine.store.journal.write(|| {
+            engine.set_known(&pruned)?;
+            engine.drop_marks(|root| !places.covers(root) || dropped.overlaps(root))
+        })
+    }
+
+    fn delete_content(&mut self) -> Result<()> {
+        let (engine, content) = (self.engine, &self.engine.store.content);
+        let reach_known = |this: &mut Self| -> Result<()> {
+            Ok(this.choice.reach.node(&tree::root(engine.known()?), Depth::Everything)?)
+        };
+        reach_known(self)?;
+        let mut garbage: Vec<_> = self.choice.reach.unreached().map(|(hash, _)| hash).collect();
+        garbage.sort_unstable();
+        for blobs in garbage.chunks(BLOBS) {
+            self.step(|this| {
+                reach_known(this)?;
+                Ok(content.forget(
+                    &blobs.iter().filter(|hash| !this.choice.reach.has(hash)).copied().collect::<Vec<_>>(),
+                )?)
+            })?;
+        }
+        self.step(|this| {
+            reach_known(this)?;
+            let apart: Vec<_> = engine.store.journal.apart()?.into_iter().map(|apart| apart.action).collect();
+            let mut held = content.held()?;
+            held.retain(|file| match &file.apart {
+                Some(action) => !apart.contains(action),
+                None => !this.choice.reach.has(&file.name) && garbage.binary_search(&file.name).is_ok(),
+            });
+            Ok(content.release_held(&held)?)
+        })
+    }
+
+    fn report(self, bytes_before: u64, bytes_after: Option<u64>) -> Result<CollectReport> {
+        let choice = &self.choice;
+        let estimate = || -> Result<u64> {
+            let held = self.engine.store.content.held()?.into_iter();
+            let apart =
+                held.filter(|file| file.apart.as_ref().is_some_and(|action| choice.expired.contains(action)));
+            let content = choice.reach.unreached().map(|(_, size)| size).chain(apart.map(|file| file.size));
+            Ok(bytes_before.saturating_sub(content.chain(choice.doomed.iter().map(|run| run.bytes)).sum()))
+        };
+        Ok(CollectReport {
+            dry_run: bytes_after.is_none(),
+            bytes_before,
+            bytes_after: bytes_after.map_or_else(estimate, Ok)?,
+            removed: self.removed,
+            freed_held: choice.expired.iter().map(|id| id.0.clone()).collect(),
+            rebuildable_folders: choice.dropped.iter().map(|path| text(path)).collect(),
+            protected_runs: choice.protected,
+            protected_bytes: choice.firm,
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! Giving a file's bytes a second name without copying them.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, linkat};
+
+use super::Folder;
+
+/// A copy that shares its blocks with `source`, on file systems that can do that.
+pub fn clone_to(source: &File, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        let clone = backstep_store::private::file().create_new(true).open(path)?;
+        rustix::fs::ioctl_ficlone(&clone, source)?;
+        clone.sync_all()
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        let _ = (source, path);
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+pub fn link_to(folder: &Folder, name: &OsStr, path: &Path) -> io::Result<()> {
+    Ok(linkat(folder.handle(), name, CWD, path, AtFlags::empty())?)
+}
+
+/// The files that this user's programs have open for writing, where that can be told.
+pub fn open_for_writing() -> Option<HashSet<PathBuf>> {
+    let processes = Path::new("/proc").read_dir().ok()?.flatten();
+    let links = processes.filter_map(|process| process.path().join("fd").read_dir().ok()).flatten().flatten();
+    // A link's own mode tells how the file was opened.
+    let writable = links.filter(|link| link.metadata().is_ok_and(|it| it.permissions().mode() & 0o200 != 0));
+    Some(writable.filter_map(|link| link.path().read_link().ok()).collect())
+}
