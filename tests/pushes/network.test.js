@@ -35,8 +35,16 @@ test("a password in the remote's URL is used, and is neither journaled nor shown
   const theirs = us.tip()
   us.box.turn([`${commit('a')} && git push -qf`])
   us.there('git gc -q --prune=now')
-  const shown = us.run('undo --yes --remote --json') + us.run('log --json')
+  let shown = us.run('undo --yes --remote --json')
   assert.equal(us.tip(), theirs)
+
+  // Here the local part takes the only copy of the password away.
+  const refs = us.refs()
+  us.here('git remote remove origin')
+  us.box.turn([`git remote add x http://dev:${PASSWORD}@${us.host}/app.git && git push -q x main:new`])
+  assert.notEqual(us.refs(), refs)
+  shown += us.run('undo --yes --remote --json') + us.run('log --json')
+  assert.equal(us.refs(), refs)
   assert.ok(!shown.includes(PASSWORD))
   assert.equal(
     us.box.sh(`cat ${us.box.store}/journal.db* | grep -ac ${PASSWORD}`, { check: false }).stdout,
@@ -62,6 +70,23 @@ test('no credentials, a prompt, a hung remote and no remote each give an error a
   assert.deepEqual(state(), before)
   us.run('undo --yes')
   assert.equal(us.box.exists('a'), false)
+})
+
+test('a remote that may be read and not written stops the local part too', async (t) => {
+  const us = await team(t).overHttp()
+  us.box.turn([PUSH])
+  us.serverMode('read-only')
+  assert.match(us.run('undo --yes --remote', 1), /403.*Nothing was changed/)
+  us.serverMode('public')
+  us.here('git config --unset credential.helper')
+  assert.match(us.run('undo --yes --remote', 1), /could not sign in.*Nothing was changed/)
+  assert.ok(us.box.exists('a'))
+
+  us.run('undo --yes')
+  us.serverMode('read-only')
+  us.here('git config credential.helper store')
+  assert.match(us.run('undo --yes --remote', 4), /is unchanged: .*403/)
+  assert.doesNotMatch(us.run('log'), /cut short/)
 })
 
 test('a remote that cannot be looked at first does not hold the call up, and the coverage says so', async (t) => {
@@ -98,6 +123,11 @@ test('a push whose answer is lost is not made twice, and one that never arrived 
   us.serverMode('')
   us.run('redo --yes --remote')
   assert.deepEqual([us.tip('main~2'), us.files()], [pushed, 'a list'])
+  assert.doesNotMatch(us.run('log'), /cut short/)
+
+  us.serverMode('hang-on-push')
+  us.run('undo --yes --remote', 4, impatient)
+  assert.match(us.run('undo --abort', 4), /is left as it is/)
   assert.doesNotMatch(us.run('log'), /cut short/)
 })
 

@@ -107,6 +107,59 @@ test('where force pushes are rejected, the lost commits come back on a new branc
   assert.equal(us.tip(), theirs)
 })
 
+for (const flags of ['--depth 1', '--filter=blob:none']) {
+  test(`a clone with ${flags} gets back history that it never had`, (t) => {
+    const us = team(t, `${commit('x', 'one')}; ${commit('x', 'two')}; git push -q`)
+    us.there('git config uploadpack.allowFilter true')
+    us.here(`cd ..; rm -rf app; git clone -q ${flags} file://${us.bare} app`)
+    const before = us.tip()
+    us.box.turn(['git checkout -q --orphan new && git commit -qm new && git push -qf origin new:main'])
+    assert.equal(us.newest().coverage, 'full')
+    us.there(PRUNE)
+    us.run('undo --yes --remote')
+    assert.deepEqual([us.tip(), us.there('git fsck; git show main~:x')], [before, 'one'])
+    us.assertLevel()
+
+    us.box.turn(['sed -i 2s/.*/agent/ list && git commit -qam edit && git push -q'])
+    us.teammate('sed -i 19s/.*/theirs/ list; git commit -qam later; git push -q')
+    us.run('undo --yes --remote')
+    assert.equal(us.here(`git pull -q --ff-only; sed -n '2p;19p' list`), '2\ntheirs')
+  })
+}
+
+for (const [name, setup, agent] of [
+  ['in a linked worktree', 'git worktree add -q ~/side topic', 'cd ~/side'],
+  ['after a switch', '', 'git switch -q topic'],
+]) {
+  test(`a bare force push ${name} goes to that branch's remote`, (t) => {
+    const fork = 'git clone -q --bare . ~/fork.git; git remote add fork ~/fork.git'
+    const us = team(t, `${fork}; git branch topic; git push -qu fork topic; ${setup}`)
+    const theirs = us.teammate(`${commit('unseen')}; git push -q ~/fork.git HEAD:topic; git rev-parse HEAD`)
+    us.box.turn([`${agent} && ${commit('a')} && git push -qf`])
+    us.here(`cd ~/fork.git; ${PRUNE}`)
+    us.run('undo --yes --remote')
+    assert.equal(us.here('git -C ~/fork.git rev-parse topic'), theirs)
+  })
+}
+
+test('a bare force push fetches no other branch', (t) => {
+  const us = team(t)
+  us.teammate(
+    `head -c 3000000 /dev/urandom > big; git add big; git commit -qm big; git push -q origin HEAD:other`,
+  )
+  us.box.turn(['git commit -q --amend -m other && git push -qf'])
+  assert.equal(us.newest().counts.pushes, 1)
+  assert.ok(Number.parseInt(us.here(`du -sk ${us.box.store}`), 10) < 2000)
+})
+
+test('a push from a clone that is gone again is uncertain, and can be undone', (t) => {
+  const us = team(t)
+  us.box.turn([`d=$(mktemp -d); git clone -q ${us.bare} $d; cd $d; ${commit('a')}; git push -q; rm -rf $d`])
+  assert.equal(us.files(), 'a list')
+  us.run('undo --yes --remote --include-uncertain')
+  assert.equal(us.files(), 'list')
+})
+
 const WAYS = {
   'tags alone': { setup: 'git tag v1; git tag -am v2 v2', agent: 'git push -q --tags' },
   'a moved tag': {
@@ -151,6 +204,14 @@ const WAYS = {
   },
   'a clone that the call made': {
     agent: (us) => `git clone -q ${us.bare} sub && cd sub && git push -q origin main:new`,
+  },
+  'a repository that the call made': {
+    setup: 'git push -q origin main:pages',
+    agent: (us) => `mkdir out; cd out; git init -qb site; ${commit('a')}; git push -qf ${us.bare} site:pages`,
+  },
+  'a name that became a folder': {
+    setup: 'git push -q origin main:x',
+    agent: 'git push -q origin :x; git push -q origin main:x/y',
   },
   gh: { program: ['gh', 'git push -qu origin HEAD:new'], agent: 'gh pr create --fill' },
   'an unreadable program': {

@@ -93,13 +93,51 @@ test("a teammate's commits stay, whether they came between the pushes or after t
   us.assertLevel()
 })
 
-test('after a pull, the branch that had to be left is still brought level', (t) => {
+test('a pull is no conflict, before an undo or before a redo', (t) => {
   const us = team(t)
   us.box.turn([`git rm -q list && ${PUSH}`])
   us.teammate(`${commit('theirs')}; git push -q`)
   us.here('git pull -q; echo mine >> theirs')
-  us.run('undo --yes --remote --skip-conflicts', 4)
+  us.run('undo --yes --remote')
   assert.deepEqual([us.files(), us.here('git status --porcelain')], ['list theirs', 'M theirs'])
+  us.assertLevel()
+  us.run('redo --yes --remote')
+  assert.deepEqual([us.files(), us.here('git status --porcelain')], ['a theirs', 'M theirs'])
+  us.assertLevel()
+})
+
+test('a branch that has pulled some of the newer commits can pull the rest', (t) => {
+  const us = team(t)
+  us.box.turn(['sed -i 2s/.*/agent/ list && git commit -qam edit && git push -q'])
+  us.teammate(`${commit('one')}; git push -q`)
+  us.here('git pull -q')
+  us.teammate(`${commit('two')}; git push -q`)
+  us.run('undo --yes --remote')
+  assert.equal(us.here('git pull -q; git status --porcelain; sed -n 2p list'), '2')
+  us.assertLevel()
+})
+
+test("a branch with the user's own commit on top can be pushed, in a linked worktree too", (t) => {
+  const us = team(t, 'git switch -qc other; git worktree add -q ~/side main')
+  const cwd = `${us.box.home}/side`
+  us.box.turn([PUSH], { cwd })
+  us.box.sh(`${commit('mine')}; echo loose >> list`, { cwd })
+  us.run('undo --yes --remote --skip-conflicts', 4, { cwd })
+  assert.equal(us.files(), 'list')
+  assert.equal(us.box.sh('git push -q; git status --porcelain', { cwd }).stdout, ' M list\n')
+  assert.equal(us.files(), 'list mine')
+})
+
+test('several remotes get the very same commit', (t) => {
+  const us = team(t, 'git clone -q --bare . ~/b.git; git remote add b ~/b.git')
+  us.box.turn([`${PUSH} && git push -q b main`])
+  // Two commits that are made within a second would be the same anyway.
+  us.hide(
+    'git',
+    `export GIT_COMMITTER_DATE="@$((1700000000 + $$)) +0000"; exec ${us.here('command -v git')} "$@"`,
+  )
+  us.run('undo --yes --remote')
+  assert.deepEqual([us.files(), us.here('git -C ~/b.git rev-parse main')], ['list', us.tip()])
   us.assertLevel()
 })
 

@@ -1,6 +1,6 @@
 // `git http-backend` on loopback, behind a password. It is a process of its own, since tests block on their commands.
-// The word in ROOT/mode says how it behaves: `hang` answers nothing, `hang-on-push` takes no push, and `lose-answer`
-// takes a push and then falls silent.
+// The word in ROOT/mode says how it behaves: `hang` answers nothing, `hang-on-push` takes no push, `lose-answer`
+// takes a push and then falls silent, `public` lets anybody read, and `read-only` lets nobody push.
 import { spawn } from 'node:child_process'
 import fs from 'node:fs'
 import http from 'node:http'
@@ -16,7 +16,9 @@ const server = http.createServer((request, response) => {
   const isPush = pathname.endsWith('/git-receive-pack')
   fs.appendFileSync(path.join(root, 'requests'), `${request.url}\n`)
   if (mode === 'hang' || (mode === 'hang-on-push' && isPush)) return
-  if (request.headers.authorization !== expected) {
+  const writes = request.url.endsWith('git-receive-pack')
+  if (mode === 'read-only' && writes) return response.writeHead(403).end()
+  if (request.headers.authorization !== expected && (writes || mode !== 'public')) {
     return response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end()
   }
   const env = {

@@ -1,4 +1,4 @@
-//! The one door to the `git` executable.
+//! The door to the `git` executable for local work. `remote` has its own, which runs as the user would.
 
 use std::io::Write;
 use std::path::Path;

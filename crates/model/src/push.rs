@@ -34,6 +34,9 @@ pub struct Push {
     pub text: String,
     /// Git packs in the content store, with what `before` leads to and the remote may no longer have.
     pub kept: Vec<Hash>,
+    /// `kept` goes back further than the repository does, which is a shallow clone.
+    #[serde(default)]
+    pub is_deep: bool,
     /// For Backstep's own: the effects of the agent's pushes that it takes back, and those that it makes again.
     pub undoes: Vec<i64>,
     pub redoes: Vec<i64>,
@@ -57,7 +60,7 @@ pub struct PushWatch {
     pub searched: i64,
     /// It runs code that was not read.
     pub is_opaque: bool,
-    /// It runs a git command that drops remote-tracking refs without pushing.
+    /// It runs a git command that drops tags or remote-tracking refs without pushing.
     pub prunes: bool,
     /// It asks Backstep to change a remote, and a person was asked about that.
     pub was_asked: bool,

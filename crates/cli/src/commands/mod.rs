@@ -16,6 +16,7 @@ mod log;
 mod mcp;
 mod purge;
 mod redo;
+mod remote_part;
 mod restore;
 mod review;
 mod sessions;

@@ -1,11 +1,13 @@
 //! Finding what a call pushed. There are two witnesses, and each sees what the other misses:
 //!
-//! - the remote's refs before and after, for a call that looks like a push (`survey`);
+//! - the remote's refs before and after, for a call that looks like a push (`aim`, `survey`);
 //! - the traces in the repository, for every call (`clues`).
 //!
-//! `verdict` weighs them, and `record` turns the result into effects.
+//! `verdict` weighs them, and `record` turns the result into effects, with the commits that were `dropped`.
 
+mod aim;
 mod clues;
+mod dropped;
 mod record;
 mod survey;
 mod verdict;
@@ -16,6 +18,7 @@ use backstep_git::remote::{Leg, Patience, address, printable, ref_name};
 use backstep_model::RawPath;
 use backstep_model::push::{GitRemote, SCHEME};
 
+pub(crate) use self::dropped::Dropped;
 pub(crate) use self::record::Moment;
 use crate::Engine;
 

@@ -1,14 +1,17 @@
 //! Turning an action's pushes into effects, with the commits that they dropped.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
-use backstep_git::remote::{Listing, Patience, Workshop, branch_of};
+use backstep_git::remote::{Listing, Patience, branch_of};
 use backstep_intent::secrets::redact;
 use backstep_model::push::{Push, PushWatch};
-use backstep_model::{Action, ActionKind, Doubt, Effect, Gap, Hash, Id, Status, Weight, What};
+use backstep_model::{Action, ActionKind, Doubt, Effect, Gap, Id, Status, Weight, What};
 
+use super::aim::UNKNOWN_PLACE;
 use super::clues::Clues;
-use super::survey::{Look, UNKNOWN_PLACE};
+use super::dropped::Dropped;
+use super::survey::Look;
 use super::verdict::{Evidence, Found};
 use super::{address_of, in_words, remote_name, subject};
 use crate::capture::warning;
@@ -139,7 +142,13 @@ impl Engine {
             }));
             None
         });
-        let local = workshop.held(after.iter().flat_map(Listing::values))?;
+        let tips = || after.iter().flat_map(Listing::values);
+        let mut local = workshop.held(tips())?;
+        for folder in before.iter().flat_map(|look| &look.new_folders) {
+            if let Some(dirs) = backstep_git::git_dirs(folder) {
+                local.extend(self.git.workshop(&dirs.common, None, patience)?.held(tips())?);
+            }
+        }
         let found =
             Evidence { after: after.as_ref(), local, own_refs: workshop.local_refs()?, ..evidence }.pushes();
         findings.looks.extend(before.zip(after.clone()).map(|(look, refs)| Look { refs, ..look.clone() }));
@@ -149,32 +158,31 @@ impl Engine {
         let fetched_first = before.and_then(|look| look.kept);
         workshop.load(&self.store.content, &fetched_first)?;
         // What the host made itself, as in merging a pull request. Without it, more is kept than is needed.
-        let _ = workshop.fetch(
-            url,
-            after.iter().flatten().filter(|(name, _)| found.iter().any(|one| one.name == **name)),
-        );
-        for Found { name, leg, doubt } in found {
-            let drops = match (&leg.old, &leg.new) {
-                (Some(old), Some(new)) => branch_of(&name).is_none() || !workshop.is_ancestor(old, new)?,
-                (old, _) => old.is_some(),
+        let names = BTreeSet::from_iter(found.iter().map(|one| &one.name));
+        let _ = workshop.fetch(url, after.iter().flatten().filter(|(name, _)| names.contains(name)));
+        // For each push, the tip that it dropped.
+        let mut lost = Vec::new();
+        for Found { name, leg, .. } in &found {
+            let goes_on = match (&leg.old, &leg.new, branch_of(name)) {
+                (Some(old), Some(new), Some(_)) => workshop.is_ancestor(old, new)?,
+                _ => false,
             };
-            let mut kept = Vec::new();
-            if let Some(old) = leg.old.as_ref().filter(|_| drops) {
-                kept.extend(fetched_first);
-                match self.keep_dropped(
-                    &workshop,
-                    old,
-                    leg.new.iter().chain(after.iter().flat_map(Listing::values)),
-                ) {
-                    Some(pack) => kept.push(pack),
-                    None => findings.gaps.push(
-                        Gap::new(format!(
-                            "{} was at {old:.7}, whose commits could not be kept",
-                            subject(remote, &name)
-                        ))
-                        .weighing(Weight::Unsaved),
-                    ),
-                }
+            lost.push(leg.old.clone().filter(|_| !goes_on));
+        }
+        let remaining = after.unwrap_or_else(|| {
+            found.iter().filter_map(|one| Some((one.name.clone(), one.leg.new.clone()?))).collect()
+        });
+        let tips = lost.iter().flatten().cloned().collect();
+        let saved = self
+            .keep_dropped(&workshop, &Dropped { remote, url, tips, remaining: &remaining }, patience)
+            .unwrap_or_default();
+        for (Found { name, leg, doubt }, lost) in found.into_iter().zip(lost) {
+            let drops = lost.is_some();
+            let kept = fetched_first.into_iter().chain(saved.pack).filter(|_| drops).collect();
+            if let Some(old) = lost.filter(|old| !saved.tips.contains(old)) {
+                let reason =
+                    format!("{} was at {old:.7}, whose commits could not be kept", subject(remote, &name));
+                findings.gaps.push(Gap::new(reason).weighing(Weight::Unsaved));
             }
             if before.is_none() {
                 findings.gaps.push(unforeseen(clues, &name, drops));
@@ -188,6 +196,7 @@ impl Engine {
                 before: leg.old,
                 after: leg.new,
                 kept,
+                is_deep: drops && saved.is_deep,
                 undoes: Vec::new(),
                 redoes: Vec::new(),
                 aside: None,
@@ -195,16 +204,6 @@ impl Engine {
             findings.pushes.push((push, doubt));
         }
         Ok(())
-    }
-
-    /// Saves what `old` leads to and `remaining` do not, since the repository's own copy may be pruned.
-    pub(crate) fn keep_dropped<'a>(
-        &self,
-        workshop: &Workshop,
-        old: &str,
-        remaining: impl Iterator<Item = &'a String>,
-    ) -> Option<Hash> {
-        workshop.keep(&self.store.content, &[old.to_owned()], remaining).ok()
     }
 }
 

@@ -86,7 +86,14 @@ impl Evidence<'_> {
                         .writes
                         .iter()
                         .any(|one| !one.contains('*') && matches(std::slice::from_ref(one), name));
-                    (is_spelled_out || self.own_refs.get(name) == Some(new), is_named || !look.is_read)
+                    // A mirror sends remote-tracking refs too, and then moves them.
+                    let is_own =
+                        self.own_refs.get(name) == Some(new) || is_named && name.starts_with("refs/remotes/");
+                    // `--tags` sends no tag that the repository never had.
+                    let may_have_had = !name.starts_with("refs/tags/")
+                        || self.own_refs.contains_key(name)
+                        || self.watch.prunes;
+                    (is_spelled_out || is_own, is_named && may_have_had || !look.is_read)
                 }
                 Some(new) => (
                     false,

@@ -107,7 +107,7 @@ impl Engine {
             )?;
             result?;
         }
-        let pushed = self.pushed_by(&plan.actions)?;
+        let pushed = self.pushed_by(plan)?;
         for (dir, (changes, is_strict)) in repositories {
             let now = Finder::new(content).find(&present, &dir)?;
             let policy = if is_strict { on_conflict } else { OnConflict::Skip };

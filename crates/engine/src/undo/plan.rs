@@ -38,6 +38,8 @@ pub struct Plan {
     pub prepared: Held,
     pub calls: Vec<PlannedCall>,
     pub withdrawn: Vec<String>,
+    /// The remote part was asked for.
+    pub changes_remotes: bool,
     pub wanted_pushes: Vec<super::pushes::Wanted>,
     pub pushes: Vec<PlannedPush>,
     pub conflicts: Vec<Conflict>,
@@ -66,6 +68,7 @@ impl Plan {
             prepared: Held::new(),
             calls: Vec::new(),
             withdrawn: Vec::new(),
+            changes_remotes: false,
             wanted_pushes: Vec::new(),
             pushes: Vec::new(),
             conflicts: Vec::new(),
@@ -100,6 +103,7 @@ impl Engine {
         let project = chosen.last().map_or(here.project, |chosen| chosen.action.project.to_path_buf());
         let mut plan = Plan::new(kind, project, self.summarise(&chosen)?, &identity.collect::<String>());
         plan.is_to_be_applied = is_to_be_applied;
+        plan.changes_remotes = request.remote;
         plan.why_nothing = why_nothing(kind, &chosen, &only, request, &plan.project);
 
         let done = chosen

@@ -34,6 +34,11 @@ impl Engine {
 
     /// Reverses the steps that the unfinished undo had taken.
     pub fn abort(&self, progress: &dyn Progress) -> Result<PlanReport> {
+        if self.journaled_undo()?.is_none()
+            && let Some(report) = self.give_up_pushes()?
+        {
+            return Ok(report);
+        }
         self.recover(false, progress)
     }
 

@@ -40,12 +40,19 @@ pub struct RepoPlan {
 pub struct Pushed {
     /// By git folder, refs that tell how a remote is. They move when the remote does.
     pub refs: Vec<(PathBuf, String)>,
+    /// By git folder, branches that are about to follow a change on their remote, each with its remote-tracking ref.
+    pub following: Vec<(PathBuf, String, String)>,
     pub stand_ins: Vec<StandIn>,
 }
 
 impl Pushed {
     fn leaves(&self, dir: &Path, name: &[u8]) -> bool {
         self.refs.iter().any(|(at, left)| at == dir && left.as_bytes() == name)
+    }
+
+    fn follows(&self, dir: &Path, name: &[u8]) -> impl Iterator<Item = &str> {
+        let all = self.following.iter().filter(move |(at, branch, _)| at == dir && branch.as_bytes() == name);
+        all.map(|(.., tracking)| tracking.as_str())
     }
 
     /// Whether the two are one commit to the branch `name`.

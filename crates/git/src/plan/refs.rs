@@ -92,6 +92,11 @@ impl Planner<'_> {
             if rewound.conflict && name.starts_with(b"refs/remotes/") {
                 continue;
             }
+            // Nor is a pull, where the change is about to be made on the remote and the branch will follow that.
+            let is_level = |tracking: &str| now.is_some() && present.map.get(&BString::from(tracking)) == now;
+            if rewound.conflict && !self.force && self.pushed.follows(&place.dir, name).any(is_level) {
+                continue;
+            }
             if rewound.conflict && !incidental {
                 let reason = if now.is_some() { "has moved since" } else { "has been deleted since" };
                 self.conflict(place, Some(wording::ref_name(name)), reason);

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 struct Parts<'a> {
     scheme: Option<&'a str>,
     user: Option<&'a str>,
@@ -77,12 +79,8 @@ pub fn place(url: &str) -> String {
 
 /// How to ask for `branch` to be merged into `base`.
 pub fn pull_request(url: &str, base: &str, branch: &str) -> String {
-    let encoded = |name: &str| -> String {
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte);
-        name.bytes()
-            .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
-            .collect()
-    };
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
+    let encoded = |name| utf8_percent_encode(name, ESCAPED);
     let (place, into, from) = (place(url), encoded(base), encoded(branch));
     let page = match host(url) {
         "github.com" => format!(": https://{place}/compare/{into}...{from}?expand=1"),

@@ -1,6 +1,7 @@
 //! Bringing the repository in step with a remote that Backstep has changed. No working file is ever written.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use backstep_model::git::{GitStep, RefTarget};
 use backstep_model::name_of;
@@ -8,7 +9,7 @@ use backstep_model::push::StandIn;
 use bstr::ByteSlice;
 
 use super::{Workshop, branch_of, count};
-use crate::Result;
+use crate::{Result, git_dirs};
 
 /// How a remote's branch has moved.
 pub struct Followed<'a> {
@@ -36,7 +37,7 @@ impl Workshop<'_> {
     fn branch_for(&self, name: &str, tracking: Option<&str>) -> Result<Option<(String, String)>> {
         let listed =
             self.text(&["for-each-ref", "--format=%(refname) %(objectname) %(upstream)", "refs/heads"], "")?;
-        let head = self.head();
+        let head = self.head(&self.dir);
         let candidates = listed.lines().filter_map(|line| {
             let mut fields = line.split(' ');
             let (branch, commit) = (fields.next()?, fields.next()?);
@@ -70,11 +71,11 @@ impl Workshop<'_> {
         let (mut remark, mut to) = (None, None);
         match (on_remote, moved.reverted_to) {
             (Some(_), _) if files == theirs => to = Some(tip.to_owned()),
-            (Some(_), _) if local == moved.from && self.is_checked_out_as(&branch, &local, tip)? => {
-                self.hand_over(tip)?;
-                let mut stage = self.command(&["read-tree", "-m", "-i", &local, tip]);
-                self.succeed(stage.env_remove("GIT_OBJECT_DIRECTORY"), self.file_of(b"")?)?;
-                return self.swap(&branch, Some(&local), Some(tip)).map(|()| None);
+            // The local part took the files back, and had to leave the branch. Unstaged, they would stop a pull.
+            (Some(_), _) if self.stage_if_there(&branch, moved.from, tip)? => {
+                if local == moved.from {
+                    return self.swap(&branch, Some(&local), Some(tip)).map(|()| None);
+                }
             }
             // Commits that were here before, and only went out with the push. A pull would take them away.
             (Some(commit), Some(base))
@@ -98,14 +99,20 @@ impl Workshop<'_> {
             (Some(_), _) => {}
             (None, _) => {
                 let base = self.text(&["merge-base", &local, tip], "").ok();
+                let join =
+                    |tree: &str| self.commit(tree, &[&local, tip], &format!("Merge the remote's {short}\n"));
                 if moved.reverted_to.is_some()
-                    && base.is_some_and(|base| self.tree_of(&base).is_ok_and(|tree| tree == theirs))
+                    && base.as_ref().is_some_and(|base| self.tree_of(base).is_ok_and(|tree| tree == theirs))
                 {
-                    to = Some(self.commit(
-                        &files,
-                        &[&local, tip],
-                        &format!("Merge the revert on {short}\n"),
-                    )?);
+                    to = Some(join(&files)?);
+                } else if base.as_deref() == Some(moved.from)
+                    && let Ok(tree) = self.merge(moved.from, &files, tip)?
+                {
+                    // As above, with commits of the user's on top.
+                    let merge = join(&tree)?;
+                    if self.stage_if_there(&branch, &local, &merge)? {
+                        return self.swap(&branch, Some(&local), Some(&merge)).map(|()| None);
+                    }
                 }
             }
         }
@@ -117,23 +124,29 @@ impl Workshop<'_> {
         self.swap(&branch, Some(&local), Some(&to)).map(|()| remark)
     }
 
-    /// Whether `branch` is checked out at `local`, and its working files already have every change up to `tip`.
-    /// That is so after an undo that took the files back but had to leave the branch.
-    fn is_checked_out_as(&self, branch: &str, local: &str, tip: &str) -> Result<bool> {
-        if !self.dir.ends_with(".git") || self.head().as_deref() != Some(branch) {
-            return Ok(false);
-        }
+    /// Stages every change from the commit `local` to `tip`, if `branch` is checked out and its files have them all.
+    fn stage_if_there(&self, branch: &str, local: &str, tip: &str) -> Result<bool> {
+        let top = PathBuf::from(self.text(&["for-each-ref", "--format=%(worktreepath)", branch], "")?);
+        let Some(dirs) = top.is_absolute().then(|| git_dirs(&top)).flatten() else { return Ok(false) };
+        let git = |args: &[&str]| self.command_in(&dirs.own, &top, args);
         let paths = |args: &[&str]| -> Result<BTreeSet<Vec<u8>>> {
             let output =
-                self.bytes(self.command(args).env("GIT_INDEX_FILE", self.scratch.path().join("index")), b"")?;
+                self.bytes(git(args).env("GIT_INDEX_FILE", self.scratch.path().join("index")), b"")?;
             Ok(output.split_str("\0").filter(|path| !path.is_empty()).map(<[u8]>::to_vec).collect())
         };
         let changed = |filter| paths(&["diff-tree", "-r", "-z", "--name-only", filter, local, tip]);
         paths(&["read-tree", tip])?;
         paths(&["update-index", "-q", "--refresh"])?;
-        let is_gone = |path: &Vec<u8>| self.top().join(name_of(path)).symlink_metadata().is_err();
-        Ok(changed("--diff-filter=D")?.iter().all(is_gone)
-            && changed("--diff-filter=d")?.is_disjoint(&paths(&["diff-files", "-z", "--name-only"])?))
+        let is_gone = |path: &Vec<u8>| top.join(name_of(path)).symlink_metadata().is_err();
+        let has_all = changed("--diff-filter=D")?.iter().all(is_gone)
+            && changed("--diff-filter=d")?.is_disjoint(&paths(&["diff-files", "-z", "--name-only"])?);
+        if !has_all {
+            return Ok(false);
+        }
+        self.hand_over(tip)?;
+        // It changes nothing if the user has staged something else for one of the paths.
+        let mut stage = git(&["read-tree", "-m", "-i", local, tip]);
+        Ok(self.attempt(stage.env_remove("GIT_OBJECT_DIRECTORY"), self.file_of(b"")?)?.code == Some(0))
     }
 
     /// How the local branch stands to `tip`, the commit of the remote's branch `name`.

@@ -4,6 +4,7 @@
 //! to a scratch folder of objects ([`Workshop`]), so the repository is not written until a push has succeeded.
 
 pub mod address;
+mod commit;
 mod follow;
 mod objects;
 mod process;

@@ -23,9 +23,21 @@ impl Workshop<'_> {
         Ok(answers.to_str_lossy().lines().filter(|line| !line.contains(' ')).map(Into::into).collect())
     }
 
-    /// Whether `object` and all that it leads to are at hand.
-    pub fn is_whole(&self, object: &str) -> Result<bool> {
-        self.holds(&["rev-list", "--objects", "--quiet", object, "--not", "--all"], "")
+    /// Whether `objects` and all that they lead to are at hand.
+    pub fn are_whole<'a>(&self, objects: impl IntoIterator<Item = &'a String>) -> Result<bool> {
+        let mut whole = self.whole.borrow_mut();
+        let open = Vec::from_iter(objects.into_iter().filter(|object| !whole.contains(*object)).cloned());
+        let args = ["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"];
+        let are_whole = open.is_empty() || self.holds(&args, &(open.join("\n") + "\n"))?;
+        whole.extend(open.into_iter().filter(|_| are_whole));
+        Ok(are_whole)
+    }
+
+    /// Whether the history that `tips` have and `known` lack runs into the edge of a shallow clone.
+    pub fn is_cut<'a>(&self, tips: &[String], known: impl IntoIterator<Item = &'a String>) -> Result<bool> {
+        let Ok(edge) = std::fs::read_to_string(self.dir.join("shallow")) else { return Ok(false) };
+        let roots = self.text(&["rev-list", "--max-parents=0", "--stdin"], &self.range(tips, known)?)?;
+        Ok(roots.lines().any(|root| edge.contains(root)))
     }
 
     /// False too where either is not at hand.
@@ -51,9 +63,13 @@ impl Workshop<'_> {
             .collect())
     }
 
-    fn pack<'a>(&self, tips: &[String], known: impl IntoIterator<Item = &'a String>) -> Result<File> {
+    fn range<'a>(&self, tips: &[String], known: impl IntoIterator<Item = &'a String>) -> Result<String> {
         let known = self.held(known)?.into_iter().map(|object| format!("^{object}\n"));
-        let input: String = tips.iter().map(|tip| format!("{tip}\n")).chain(known).collect();
+        Ok(tips.iter().map(|tip| format!("{tip}\n")).chain(known).collect())
+    }
+
+    fn pack<'a>(&self, tips: &[String], known: impl IntoIterator<Item = &'a String>) -> Result<File> {
+        let input = self.range(tips, known)?;
         let mut command =
             self.command(&["pack-objects", "--revs", "--stdout", "--delta-base-offset", "--progress"]);
         Ok(self.succeed(&mut command, self.file_of(input.as_bytes())?)?.output)

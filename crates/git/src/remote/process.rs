@@ -32,6 +32,7 @@ impl Ended {
             let text = line.strip_prefix("remote:").unwrap_or(line).trim_start();
             let noise = [
                 "hint:",
+                "error: unable to read askpass",
                 "Enumerating ",
                 "Counting ",
                 "Delta compression",

@@ -1,6 +1,9 @@
 //! What a repository's settings say of its remotes.
 
+use std::path::Path;
+
 use backstep_model::push::GitRemote;
+use bstr::ByteSlice;
 
 use super::{Workshop, address};
 use crate::Result;
@@ -39,9 +42,10 @@ impl Workshop<'_> {
         })
     }
 
-    /// The branch that is checked out, in full.
-    pub fn head(&self) -> Option<String> {
-        self.text(&["symbolic-ref", "--quiet", "HEAD"], "").ok()
+    /// The branch, in full, that is checked out in the work tree whose own git folder is `dir`.
+    pub fn head(&self, dir: &Path) -> Option<String> {
+        let mut command = self.command_in(dir, self.top(), &["symbolic-ref", "--quiet", "HEAD"]);
+        Some(self.bytes(&mut command, b"").ok()?.trim().to_str_lossy().into_owned())
     }
 }
 
@@ -60,6 +64,29 @@ impl Remotes {
         let only =
             self.all.first().filter(|_| self.all.len() == 1).and_then(|one| one.remote.name.as_deref());
         keys.into_iter().find_map(|key| self.values(key).last()).or(only).unwrap_or("origin")
+    }
+
+    /// Whether a bare `git push` goes to the remote `name` from one branch or another.
+    pub fn is_usual_for_any(&self, name: &str) -> bool {
+        let mut branches = self
+            .settings
+            .iter()
+            .filter_map(|(key, _)| Some(key.strip_prefix("branch.")?.rsplit_once('.')?.0));
+        self.usual("") == name || branches.any(|branch| self.usual(branch) == name)
+    }
+
+    /// The refs that a push which names none can write from `branch`, as patterns.
+    pub fn written_from(&self, branch: Option<&str>) -> Vec<String> {
+        let has_refspecs =
+            self.settings.iter().any(|(key, _)| key.starts_with("remote.") && key.ends_with(".push"));
+        match branch.filter(|_| self.values("push.default".into()).last() != Some("matching")) {
+            _ if has_refspecs => vec!["*".into()],
+            Some(branch) => {
+                let upstream = self.values(format!("branch.{branch}.merge")).map(str::to_owned);
+                upstream.chain([format!("refs/heads/{branch}")]).collect()
+            }
+            None => vec!["refs/heads/*".into()],
+        }
     }
 
     pub fn alias_pushes(&self, alias: &str) -> bool {

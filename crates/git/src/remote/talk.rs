@@ -21,6 +21,11 @@ const ASKS: [&str; 5] = [
     "Permission denied (",
     "Host key verification",
 ];
+/// Git says one of these if the line broke once it had begun to send.
+const BROKE_OFF: [&str; 5] =
+    ["Writing objects", "Total ", "RPC failed", "hung up unexpectedly", "unexpected disconnect"];
+/// Git's status when it gives up, as opposed to being told no about a ref.
+const FATAL: i32 = 128;
 
 #[derive(Clone)]
 pub struct Update {
@@ -71,6 +76,17 @@ impl Workshop<'_> {
         Ok(refs.into_iter().map(|(_, object)| object.clone()).collect())
     }
 
+    /// Signs in as for a push, and sends nothing. A remote that anybody may read asks for a password only now.
+    pub fn rehearse_push(&self, url: &str) -> Result<()> {
+        let mut command = self.command(&["push", "--dry-run", "--no-follow-tags", "--recurse-submodules=no"]);
+        command.args(["--", url, "refs/backstep/none/*:refs/backstep/none/*"]);
+        let ended = self.run(&mut command, self.file_of(b"")?, self.patience.silence)?;
+        match ended.code {
+            None | Some(FATAL) => Err(Error::Remote(self.trouble(url, &ended))),
+            Some(_) => Ok(()),
+        }
+    }
+
     /// Sends all of `updates` at once. Where the remote cannot or will not take them so, it sends each by itself.
     pub fn push(&self, url: &str, updates: &[Update]) -> Vec<Sent> {
         let together = self.push_once(url, updates);
@@ -81,11 +97,14 @@ impl Workshop<'_> {
         if updates.len() < 2 || !together.iter().any(is_worth_splitting) {
             return together;
         }
-        let mut each: Vec<Sent> = Vec::new();
-        for update in updates {
-            match each.iter().any(|sent| matches!(sent, Sent::Unknown(_))) {
-                true => each.push(Sent::Failed("the remote had stopped answering".into())),
-                false => each.extend(self.push_once(url, std::slice::from_ref(update))),
+        let mut each = vec![Sent::Failed("the remote had stopped answering".into()); updates.len()];
+        let mut order = Vec::from_iter(updates.iter().zip(&mut each));
+        // `a` cannot be created until `a/b` has gone.
+        order.sort_by_key(|(update, _)| update.to.is_some());
+        for (update, sent) in order {
+            *sent = self.push_once(url, std::slice::from_ref(update)).remove(0);
+            if matches!(sent, Sent::Unknown(_)) {
+                break;
             }
         }
         each
@@ -116,27 +135,27 @@ impl Workshop<'_> {
             };
         let report = ended.bytes().unwrap_or_default();
         let report = report.to_str_lossy();
-        let sent = |update: &Update| {
-            let ending = format!(":{}", update.name);
-            let mut rows = report.lines().map(|line| Vec::from_iter(line.splitn(3, '\t')));
-            match rows.find(|row| row.get(1).is_some_and(|refs| refs.ends_with(&ending))).as_deref() {
-                Some(["!", _, why]) if why.starts_with("[remote rejected]") => {
-                    let reason = why.trim_start_matches("[remote rejected] (").trim_end_matches(')');
-                    let parts = [crate::wording::printable(reason.as_bytes()), ended.complaint()];
-                    Sent::Refused(parts.join("; ").trim_end_matches("; ").to_owned())
-                }
-                Some(["!", _, why]) if why.contains("atomic") => {
-                    Sent::Failed("it was to go together with another ref".into())
-                }
-                Some(["!", _, why]) if why.starts_with("[rejected]") => Sent::Moved,
-                Some([flag, ..]) if *flag != "!" => Sent::Done,
-                _ if ended.errors.contains("--atomic")
-                    || ASKS.iter().any(|sign| ended.errors.contains(sign)) =>
-                {
-                    Sent::Failed(self.trouble(url, &ended))
-                }
-                _ => Sent::Unknown(self.trouble(url, &ended)),
+        let rows = BTreeMap::from_iter(report.lines().filter_map(|line| {
+            let mut fields = line.splitn(3, '\t');
+            let (flag, refs, why) = (fields.next()?, fields.next()?, fields.next()?);
+            Some((refs.rsplit_once(':')?.1, (flag, why)))
+        }));
+        let (complaint, trouble) = (ended.complaint(), self.trouble(url, &ended));
+        let says = |signs: &[&str]| signs.iter().any(|sign| ended.errors.contains(sign));
+        let may_have_sent = ended.code.is_none() || says(&BROKE_OFF) && !says(&["--atomic"]);
+        let sent = |update: &Update| match rows.get(update.name.as_str()) {
+            Some(("!", why)) if why.starts_with("[remote rejected]") => {
+                let reason = why.trim_start_matches("[remote rejected] (").trim_end_matches(')');
+                let parts = [crate::wording::printable(reason.as_bytes()), complaint.clone()];
+                Sent::Refused(parts.join("; ").trim_end_matches("; ").to_owned())
             }
+            Some(("!", why)) if why.contains("atomic") => {
+                Sent::Failed("it was to go together with another ref".into())
+            }
+            Some(("!", why)) if why.starts_with("[rejected]") => Sent::Moved,
+            Some((flag, _)) if *flag != "!" => Sent::Done,
+            None if !may_have_sent => Sent::Failed(trouble.clone()),
+            _ => Sent::Unknown(trouble.clone()),
         };
         updates.iter().map(sent).collect()
     }

@@ -1,9 +1,7 @@
 //! From where a remote's ref is now, the one update that takes some pushes back, or makes them again.
 
-use bstr::ByteSlice;
-
 use super::{Workshop, branch_of, count};
-use crate::{Error, Result, wording};
+use crate::Result;
 
 const COMMITS_NAMED: usize = 50;
 
@@ -51,7 +49,7 @@ impl Workshop<'_> {
                 continue;
             }
             if let Some(to) = to
-                && !self.is_whole(to)?
+                && !self.are_whole([to])?
             {
                 return Ok(Way::Blocked(format!("was at {to:.7}, whose commits could not be kept")));
             }
@@ -113,52 +111,6 @@ impl Workshop<'_> {
                 format!("has been rewritten since: it was left at {left:.7}, and is at {now:.7}")
             }
         })
-    }
-
-    /// The tree `present` with the change from the commit `base` to the commit `wanted`, or the paths that clash.
-    fn merge(&self, base: &str, present: &str, wanted: &str) -> Result<Result<String, String>> {
-        let wanted = self.tree_of(wanted)?;
-        if self.tree_of(base)? == present || wanted == present {
-            return Ok(Ok(wanted));
-        }
-        // Two children of `base` make it the merge base, which git before 2.40 cannot be told.
-        let child = |tree: &str| {
-            let nobody = "Backstep <backstep@localhost> 0 +0000";
-            let commit =
-                format!("tree {tree}\nparent {base}\nauthor {nobody}\ncommitter {nobody}\n\nscratch\n");
-            self.text(&["hash-object", "-t", "commit", "-w", "--stdin"], &commit)
-        };
-        let args = [
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-            &child(present)?,
-            &child(&wanted)?,
-        ];
-        let mut ended = self.attempt(&mut self.command(&args), self.file_of(b"")?)?;
-        let output = ended.bytes().map_err(Error::io(self.scratch.path()))?;
-        let mut fields = output.split_str("\0").filter(|field| !field.is_empty()).map(wording::printable);
-        match (ended.code, fields.next()) {
-            (Some(0), Some(tree)) => Ok(Ok(tree)),
-            (Some(1), Some(_)) => Ok(Err(wording::some_of(fields))),
-            _ => Err(Error::Remote(format!(
-                "merging with newer commits, which needs git 2.38, failed: {}",
-                ended.complaint()
-            ))),
-        }
-    }
-
-    /// Commits as the user, and signs if their settings say so.
-    pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        // Unlike `git commit`, this command does not read the setting.
-        let signs = self.text(&["config", "--type=bool", "--default=false", "commit.gpgSign"], "")? == "true";
-        let mut args = vec!["commit-tree", if signs { "-S" } else { "--no-gpg-sign" }];
-        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        args.push(tree);
-        self.text(&args, message)
-            .map_err(|cause| Error::Remote(format!("the commit could not be made: {cause}")))
     }
 }
 

@@ -1,5 +1,8 @@
 //! The user's repository with a scratch folder in place of its objects, which it borrows.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -32,40 +35,69 @@ pub struct Patience {
 
 pub struct Workshop<'g> {
     pub(super) git: &'g Git,
-    /// The real git folder, or an empty one where that is gone.
+    /// The real git folder, or `scratch` where it works apart from that.
     pub(super) dir: PathBuf,
     pub(super) is_real: bool,
+    /// The real git folder's settings, which need not exist.
+    settings: PathBuf,
     pub(super) patience: Patience,
+    /// Objects that are known to be at hand with all that they lead to.
+    pub(super) whole: RefCell<BTreeSet<String>>,
     pub(super) scratch: TempDir,
 }
 
 impl Git {
     /// `object` is the name of any of the remote's objects, for the hash in use where `dir` is gone.
     pub fn workshop(&self, dir: &Path, object: Option<&str>, patience: Patience) -> Result<Workshop<'_>> {
+        let workshop = self.workshop_apart(dir, object, patience)?;
+        if !["HEAD", "objects", "refs"].iter().all(|name| dir.join(name).exists()) {
+            return Ok(workshop);
+        }
+        let alternates = workshop.dir.join("objects/info/alternates");
+        fs::write(&alternates, name_bytes(dir.join("objects").as_os_str()))
+            .map_err(Error::io(&alternates))?;
+        Ok(Workshop { dir: dir.to_owned(), is_real: true, ..workshop })
+    }
+
+    /// One with the settings of `dir`, and none of its objects, refs or shallow roots.
+    pub fn workshop_apart(
+        &self,
+        dir: &Path,
+        object: Option<&str>,
+        patience: Patience,
+    ) -> Result<Workshop<'_>> {
         private::create_dir(&self.scratch)?;
         let scratch = tempfile::tempdir_in(&self.scratch).map_err(Error::io(&self.scratch))?;
-        let at = scratch.path();
-        let is_real = ["HEAD", "objects", "refs"].iter().all(|name| dir.join(name).exists());
-        let create = || {
-            for folder in ["refs", "objects/info", "objects/pack"] {
-                fs::create_dir_all(at.join(folder))?;
-            }
-            if is_real {
-                return fs::write(
-                    at.join("objects/info/alternates"),
-                    name_bytes(dir.join("objects").as_os_str()),
-                );
-            }
-            let format = if object.is_some_and(|object| object.len() == 64) { "sha256" } else { "sha1" };
-            fs::write(at.join("HEAD"), "ref: refs/heads/main\n")?;
-            fs::write(
-                at.join("config"),
-                format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
-            )
-        };
-        create().map_err(Error::io(at))?;
-        Ok(Workshop { git: self, dir: if is_real { dir } else { at }.to_owned(), is_real, patience, scratch })
+        let (settings, dir) = (dir.join("config"), scratch.path().to_owned());
+        init(&dir, object)?;
+        Ok(Workshop {
+            git: self,
+            dir,
+            is_real: false,
+            settings,
+            patience,
+            whole: RefCell::default(),
+            scratch,
+        })
     }
+}
+
+/// Makes `at` a git folder for objects named like `object`.
+pub(super) fn init(at: &Path, object: Option<&str>) -> Result<()> {
+    let format = if object.is_some_and(|object| object.len() == 64) { "sha256" } else { "sha1" };
+    let create = || {
+        for folder in ["refs", "info", "objects/info", "objects/pack"] {
+            fs::create_dir_all(at.join(folder))?;
+        }
+        fs::write(at.join("HEAD"), "ref: refs/heads/main\n")?;
+        // Files that are checked out here are never read, and a filter may want a key or a network.
+        fs::write(at.join("info/attributes"), "* -filter\n")?;
+        fs::write(
+            at.join("config"),
+            format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
+        )
+    };
+    create().map_err(Error::io(at))
 }
 
 impl Workshop<'_> {
@@ -75,9 +107,14 @@ impl Workshop<'_> {
     }
 
     pub(super) fn command(&self, args: &[&str]) -> Command {
+        self.command_in(&self.dir, self.top(), args)
+    }
+
+    /// For the git folder `dir` and the work tree `top`.
+    pub(super) fn command_in(&self, dir: &Path, top: &Path, args: &[&str]) -> Command {
         let mut command = Command::new("git");
         // The first is for an ssh that would ask at the terminal. One of the user's own takes its place.
-        command.env_clear().env("SSH_ASKPASS", "false").envs(&self.git.vars).current_dir(self.top());
+        command.env_clear().env("SSH_ASKPASS", "false").envs(&self.git.vars).current_dir(top);
         for name in DROPPED.split_whitespace() {
             command.env_remove(name);
         }
@@ -89,7 +126,10 @@ impl Workshop<'_> {
         // Should Backstep be killed, a git that waits for a web server still ends.
         let seconds = self.patience.silence.as_secs().saturating_mul(2) + 5;
         command.env("GIT_HTTP_LOW_SPEED_LIMIT", "1").env("GIT_HTTP_LOW_SPEED_TIME", seconds.to_string());
-        command.env("GIT_DIR", &self.dir).env("GIT_WORK_TREE", self.top());
+        command.env("GIT_DIR", dir).env("GIT_WORK_TREE", top);
+        if dir == self.scratch.path() {
+            command.arg("-c").arg(OsString::from_iter(["include.path=".as_ref(), self.settings.as_os_str()]));
+        }
         command.env("GIT_OBJECT_DIRECTORY", self.scratch.path().join("objects"));
         command.args(SETTINGS.split_whitespace().flat_map(|setting| ["-c", setting])).args(args);
         command

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use brush_parser::ast;
 use bstr::ByteSlice;
 
+use super::programs::Repositories;
 use super::state::State;
 use super::text::{self, ANY, Text};
 use super::{Footprint, Knowledge, World, parse};
@@ -40,8 +41,7 @@ pub struct Analysis<'a> {
     pub new_folders: HashSet<PathBuf>,
     pub removed: HashSet<PathBuf>,
     pub new_links: Vec<(PathBuf, PathBuf)>,
-    /// The URLs that earlier parts will have given to git remotes, by name.
-    pub new_remotes: HashMap<Text, Text>,
+    pub repositories: Repositories,
     /// Scripts and recipes being read, so that one that calls itself ends.
     running: Vec<Text>,
     programs_seen: HashSet<Vec<String>>,
@@ -80,7 +80,7 @@ impl<'a> Analysis<'a> {
             new_folders: HashSet::new(),
             removed: HashSet::new(),
             new_links: Vec::new(),
-            new_remotes: HashMap::new(),
+            repositories: Repositories::default(),
             running: Vec::new(),
             programs_seen: HashSet::new(),
             output: None,
@@ -93,6 +93,8 @@ impl<'a> Analysis<'a> {
     pub fn finish(mut self) -> Footprint {
         self.footprint.detaches |= self.jobs > 0;
         self.footprint.only_unlinks &= self.footprint.closed;
+        let may_switch = self.repositories.may_switch || self.footprint.is_opaque;
+        self.footprint.pushes.iter_mut().for_each(|push| push.may_switch = may_switch);
         self.footprint
     }
 

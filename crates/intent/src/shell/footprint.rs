@@ -26,7 +26,7 @@ pub struct Footprint {
     pub pushes: Vec<Push>,
     /// Runs a program or code that is not understood, and that could do anything.
     pub is_opaque: bool,
-    /// Runs a git command that can drop remote-tracking refs without pushing.
+    /// Runs a git command that can drop tags or remote-tracking refs without pushing.
     pub prunes: bool,
 }
 
@@ -40,8 +40,12 @@ pub struct Push {
     pub is_read: bool,
     pub writes: Vec<String>,
     pub deletes: Vec<String>,
-    /// Refs whose commits it may drop.
+    /// Refs whose commits it may drop. `HEAD` is whatever git's settings choose for the branch in hand.
     pub at_risk: Vec<String>,
+    /// The branch in hand, or those settings, may be different by the time it runs.
+    pub may_switch: bool,
+    /// It runs in a repository that the same command creates or clones.
+    pub is_from_new: bool,
     /// It is a push only if this git alias makes it one.
     pub if_alias: Option<String>,
 }

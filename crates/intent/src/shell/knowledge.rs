@@ -43,6 +43,7 @@ pub(super) struct Entry {
     pub detaches: bool,
     pub irreversible: Option<String>,
     pub pushes: String,
+    pub adds_refs: String,
     pub code: String,
     pub handler: Option<Handler>,
 }

@@ -5,6 +5,7 @@ mod disk;
 mod knowledge;
 mod mcp;
 mod properties;
+mod pushes;
 mod secrets;
 mod shell;
 mod supabase;

@@ -3,9 +3,12 @@
 //! Only an agent's pushes are ever taken back or made again (`wanted`). What Backstep pushes to that end is an
 //! effect of the undo, and names them.
 
+mod aside;
 mod consent;
+mod local;
 mod plan;
 mod send;
+mod sending;
 mod wanted;
 mod wording;
 
@@ -42,9 +45,15 @@ impl Engine {
     }
 
     /// What the local part must know, so as to leave the remotes, and what is known of them, as they are.
-    pub(super) fn pushed_by(&self, actions: &[(Action, bool)]) -> Result<Pushed> {
-        let mut pushed =
-            Pushed { refs: Vec::new(), stand_ins: self.store.journal.state(STAND_INS)?.unwrap_or_default() };
+    pub(super) fn pushed_by(&self, plan: &Plan) -> Result<Pushed> {
+        let (actions, stand_ins) = (&plan.actions, self.store.journal.state(STAND_INS)?.unwrap_or_default());
+        let mut pushed = Pushed { stand_ins, ..Pushed::default() };
+        if plan.changes_remotes {
+            for Wanted { push, .. } in self.pushes_wanted(actions.iter().map(|(action, _)| action), false)? {
+                let dir = push.remote.dir.to_path_buf();
+                pushed.following.extend(push.tracking.map(|tracking| (dir, push.name, tracking)));
+            }
+        }
         for (action, _) in actions.iter().filter(|(action, _)| wanted::may_have_pushed(action)) {
             for effect in self.store.journal.effects(&action.id)? {
                 let What::Push(push) = effect.what else { continue };

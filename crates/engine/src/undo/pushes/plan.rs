@@ -2,10 +2,11 @@
 
 use backstep_git::remote::{Leg, Listing, Way, Workshop, address};
 use backstep_intent::secrets::redact;
-use backstep_model::push::Push;
+use backstep_model::push::{GitRemote, Push};
 use backstep_model::{Conflict, OnConflict};
 
-use super::wanted::{Sending, Wanted};
+use super::sending::Sending;
+use super::wanted::Wanted;
 use super::wording;
 use crate::pushes::remote_name;
 use crate::report::PushStep;
@@ -16,6 +17,9 @@ use crate::{Engine, Error, Result};
 /// What is to be done on one remote.
 pub struct Visit<'e> {
     pub workshop: Workshop<'e>,
+    /// The repository's own, where that is too shallow for the job and `workshop` stands apart from it.
+    pub home: Option<Workshop<'e>>,
+    pub remote: GitRemote,
     /// With credentials, if the repository's settings have them.
     pub url: String,
     pub listing: Listing,
@@ -49,8 +53,24 @@ impl Engine {
             return Ok(());
         }
         for wanted in by_remote(&plan.wanted_pushes) {
-            match self.visit(&wanted) {
-                Ok(visit) => plan.pushes.extend(visit.steps.iter().map(wording::planned)),
+            let visit = self.visit(&wanted).and_then(|visit| {
+                // What stops the push should come out before the local part is done.
+                let moves = |step: &Step| !matches!(step.way, Way::Stay | Way::Blocked(_));
+                if !plan.reverts.is_empty() && visit.steps.iter().any(moves) {
+                    visit.workshop.rehearse_push(&visit.url)?;
+                }
+                Ok(visit)
+            });
+            match visit {
+                Ok(visit) => {
+                    plan.pushes.extend(visit.steps.iter().map(wording::planned));
+                    let place = address::place(&visit.remote.url);
+                    for one in &mut plan.wanted_pushes {
+                        if address::place(&one.push.remote.url) == place {
+                            one.url = Some(visit.url.clone());
+                        }
+                    }
+                }
                 Err(cause) if request.on_conflict == OnConflict::Skip => {
                     let why = format!("could not be reached: {}", redact(&cause.to_string()));
                     plan.pushes.extend(
@@ -85,17 +105,30 @@ impl Engine {
     /// `wanted` are all for one remote.
     pub(super) fn visit(&self, wanted: &[Wanted]) -> Result<Visit<'_>> {
         let Push { remote, before, after, .. } = &wanted[wanted.len() - 1].push;
-        let workshop =
-            self.git.workshop(&remote.dir, before.as_deref().or(after.as_deref()), self.patience(None))?;
-        let url = workshop.remotes()?.url_of(remote).to_owned();
+        let (object, patience) = (before.as_deref().or(after.as_deref()), self.patience(None));
+        let own = self.git.workshop(&remote.dir, object, patience)?;
+        let url = match &wanted[0].url {
+            Some(url) => url.clone(),
+            None => own.remotes()?.url_of(remote).to_owned(),
+        };
+        let mut related = Vec::new();
+        for one in wanted {
+            related.push(one.push.clone());
+            related.extend(self.pushes_to(&one.push)?.into_iter().filter(|own| one.is_named_by(own)));
+        }
+        let (workshop, home) = match related.iter().any(|push| push.is_deep) {
+            true => (self.git.workshop_apart(&remote.dir, object, patience)?, Some(own)),
+            false => (own, None),
+        };
         let is_other =
             |one: &Wanted| !["refs/heads/", "refs/tags/"].iter().any(|kind| one.push.name.starts_with(kind));
         let listing = workshop.list(&url, wanted.iter().any(is_other))?;
-        workshop.fetch(
-            &url,
-            listing.iter().filter(|(name, _)| wanted.iter().any(|one| one.push.name == **name)),
-        )?;
-        let mut visit = Visit { workshop, url, listing, steps: Vec::new() };
+        workshop.fetch(&url, wanted.iter().filter_map(|one| listing.get_key_value(&one.push.name)))?;
+        // A partial clone may have the commits and lack their files.
+        workshop.load(&self.store.content, related.iter().flat_map(|push| &push.kept))?;
+        // Asked of all at once, so that most refs need not ask again.
+        workshop.are_whole(wanted.iter().filter_map(Wanted::goal))?;
+        let mut visit = Visit { workshop, home, remote: remote.clone(), url, listing, steps: Vec::new() };
         for wanted in by_ref(wanted) {
             let step = self.plan_ref(&visit, &wanted)?;
             visit.steps.push(step);
@@ -121,11 +154,7 @@ impl Engine {
             history.iter().filter(|one| one.aside.is_none() && one.before != one.after).map(leg),
         );
 
-        let ends = Vec::from_iter(
-            legs.iter().filter_map(|leg| if is_redo { leg.new.as_ref() } else { leg.old.as_ref() }),
-        );
-        let are_whole =
-            || ends.iter().try_fold(true, |all, end| Ok::<_, Error>(all && workshop.is_whole(end)?));
+        let are_whole = || workshop.are_whole(due.iter().filter_map(|one| one.goal()));
         if !are_whole()? {
             workshop.load(&self.store.content, history.iter().flat_map(|one| &one.kept))?;
             // A pack leaves out what the remote's other refs held.

@@ -1,12 +1,9 @@
 //! Which of an agent's pushes an undo or redo has still to deal with.
 
 use backstep_model::push::Push;
-use backstep_model::{Action, ActionKind, Id, What};
-use serde::{Deserialize, Serialize};
+use backstep_model::{Action, ActionKind, What};
 
 use crate::{Engine, Result};
-
-pub const SENDING: &str = "sending";
 
 /// One of an agent's pushes, to be taken back or made again.
 #[derive(Clone)]
@@ -14,15 +11,8 @@ pub struct Wanted {
     pub seq: i64,
     pub push: Push,
     pub is_redo: bool,
-}
-
-/// A push of Backstep's, in the journal from before it is sent until it is known how it went.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Sending {
-    /// The undo or redo whose effect it will be, and the actions that this takes back.
-    pub action: Id,
-    pub targets: Vec<String>,
-    pub push: Push,
+    /// As it was planned with, credentials and all, since the local part may take the setting away. Never stored.
+    pub url: Option<String>,
 }
 
 pub fn may_have_pushed(action: &Action) -> bool {
@@ -30,6 +20,11 @@ pub fn may_have_pushed(action: &Action) -> bool {
 }
 
 impl Wanted {
+    /// Where the ref was, or would be, with this done.
+    pub fn goal(&self) -> Option<&String> {
+        if self.is_redo { self.push.after.as_ref() } else { self.push.before.as_ref() }
+    }
+
     pub fn is_named_by(&self, own: &Push) -> bool {
         own.undoes.contains(&self.seq) || own.redoes.contains(&self.seq)
     }
@@ -85,7 +80,7 @@ impl Engine {
         let (mut all, sending) = (Vec::new(), self.sending()?);
         for (seq, is_redo) in named {
             let Some(What::Push(push)) = journal.effect(seq)?.map(|effect| effect.what) else { continue };
-            let wanted = Wanted { seq, push, is_redo };
+            let wanted = Wanted { seq, push, is_redo, url: None };
             let own = Vec::from_iter(self.pushes_to(&wanted.push)?.into_iter().filter(Push::is_own));
             if wanted.is_due(&own) || sending.iter().any(|sent| wanted.is_named_by(&sent.push)) {
                 all.push(wanted);
@@ -103,9 +98,5 @@ impl Engine {
             _ => None,
         });
         Ok(same.collect())
-    }
-
-    pub(super) fn sending(&self) -> Result<Vec<Sending>> {
-        Ok(self.store.journal.state(SENDING)?.unwrap_or_default())
     }
 }

@@ -1,6 +1,7 @@
 //! How a step on a remote is put to a person.
 
 use backstep_git::remote::{Way, address, count};
+use backstep_intent::secrets::redact;
 use backstep_model::push::Push;
 
 use super::plan::Step;
@@ -56,4 +57,16 @@ pub fn planned(step: &Step) -> PlannedPush {
         Way::Point(None) => (PushStep::Remove, format!("is removed, if it is still at {tip:.7}")),
     };
     entry(&step.push, kind, &what)
+}
+
+pub fn failed(push: &Push, why: &str) -> PlannedPush {
+    entry(push, PushStep::Failed, &format!("is unchanged: {}", redact(why)))
+}
+
+pub fn unknown(push: &Push, why: &str) -> PlannedPush {
+    let what = format!(
+        "may or may not have got the push: {}. `backstep undo --resume` finds out, and finishes it",
+        redact(why)
+    );
+    entry(push, PushStep::Failed, &what)
 }

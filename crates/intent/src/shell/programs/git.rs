@@ -89,7 +89,8 @@ impl Analysis<'_> {
         if lists(READS, &verb) {
             return self.unknown(words, state);
         }
-        self.git_pushes(verb.as_bytes(), words, state);
+        self.repositories.may_switch |= global.has("-c --git-dir");
+        self.git_pushes(verb.as_bytes(), words, git.root.as_deref(), state);
         git.arguments = Arguments::parse(
             words,
             if lists("checkout switch", &verb) { "-b -B -c -C --orphan" } else { VALUED },
@@ -132,10 +133,12 @@ impl Analysis<'_> {
                 let name = text::basename(git.action().rsplit_str(":").next().unwrap_or_default());
                 let name = name.strip_suffix(b".git").unwrap_or(&name);
                 let folder = arguments.operands.get(1).map_or(name, Vec::as_slice);
+                self.new_repository(folder, Some(git.action()), state);
                 self.touch(folder, Role::Mkdir, state);
                 self.touch(folder, Role::Write, state);
             }
             "init" => {
+                self.new_repository(if git.action().is_empty() { b"." } else { git.action() }, None, state);
                 self.touch(git.action(), Role::Mkdir, state);
                 self.touch(&text::join(git.action(), b".git"), Role::Write, state);
             }

@@ -12,6 +12,8 @@ mod scripts;
 mod transfer;
 mod wrappers;
 
+pub(super) use self::pushes::Repositories;
+
 use bstr::ByteSlice;
 pub use listers::printf;
 
@@ -72,7 +74,7 @@ impl Analysis<'_> {
             self.unknown(words, state);
             return self.print_line(&[ANY]);
         };
-        self.tool_pushes(&entry.pushes, words, state);
+        self.tool_pushes(&entry, words, state);
         let (entry, words) = self.subcommand(&name, entry, words);
         self.footprint.detaches |= entry.detaches;
         let only_talks = || words.iter().any(|word| matches!(&word[..], b"--help" | b"--dry-run"));
