@@ -108,6 +108,8 @@ test('what counts as using Firebase', (t) => {
   const { box } = start(t, { 'node_modules/x/firebase.json': '{}', 'package.json': '{"name": "firebase"}' })
   const list = () => json(box, ['connect', '--list'])
   assert.deepEqual(list().found, [])
+  box.write({ 'api/requirements.txt': 'flask\r\nfirebase-admin==7\r\n' })
+  assert.equal(list().found[0].source, 'api/requirements.txt')
   box.write({ 'package.json': '{"dependencies": {"firebase-admin": "13"}}' })
   assert.deepEqual([list().found[0].name, list().found[0].source], ['firebase', 'package.json'])
   box.write({ '.firebaserc': '{"projects": ' })
@@ -123,5 +125,10 @@ test('in the shell, deploys and writes are marked, and nothing else is', (t) => 
   box.write({ 'package.json': '{"scripts": {"ship": "firebase -P prod deploy --only hosting"}}' })
   assert.match(told('npm run ship'), /firebase deploy is irreversible/)
   assert.match(told('npx -y firebase-tools@latest firestore:delete -r users'), /not saved from a shell/)
-  assert.equal(told('firebase deploy --dry-run; firebase projects:list'), '')
+  assert.match(told('pnpm firebase deploy'), /firebase deploy is irreversible/)
+  assert.match(told('doppler run -c prd -- firebase functions:secrets:destroy KEY'), /not saved from a shell/)
+  assert.equal(
+    told('firebase deploy --dry-run; firebase projects:list; firebase target:remove hosting a'),
+    '',
+  )
 })

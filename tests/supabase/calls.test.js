@@ -25,7 +25,7 @@ supabaseTest('SQL and migrations come back, with the history row and no wider ac
   // A hosted database always has other clients at work.
   const app = new pg.Client(url(PROJECT).replace('6543', '5432'))
   await app.connect()
-  const busy = setInterval(() => app.query('SELECT 1'), 20)
+  const busy = setInterval(() => app.query('SELECT 1').catch(() => {}), 20)
   await roundTrip(
     PROJECT,
     async () => {
@@ -54,6 +54,26 @@ supabaseTest('SQL and migrations come back, with the history row and no wider ac
 
   await send('execute_sql', { query: 'DELETE FROM storage.objects' })
   assert.match(expect(box, 4, ['undo', '--yes']), /Storage objects cannot be undone/)
+})
+
+supabaseTest('what default privileges would open comes back as shut as it was', async (world) => {
+  const { box, url, sql, roundTrip } = world
+  sql(
+    PROJECT,
+    `SET ROLE postgres;
+     CREATE TABLE profiles (id uuid REFERENCES auth.users ON DELETE CASCADE, n int GENERATED ALWAYS AS IDENTITY);
+     INSERT INTO profiles SELECT id FROM auth.users;
+     CREATE FUNCTION is_admin() RETURNS bool SECURITY DEFINER RETURN false;
+     CREATE VIEW own_notes WITH (security_invoker) AS TABLE notes;
+     REVOKE ALL ON profiles, profiles_n_seq FROM anon; GRANT SELECT (id) ON profiles TO anon;
+     REVOKE ALL ON FUNCTION is_admin FROM PUBLIC, anon;
+     CREATE POLICY shut ON notes AS RESTRICTIVE USING (is_admin());
+     CREATE PUBLICATION supabase_realtime FOR TABLE notes`,
+  )
+  expect(box, 0, ['connect', 'supabase', url(PROJECT)])
+  const call = await wrapped(world, '--project-ref', PROJECT)
+  const query = 'DROP TABLE profiles, notes CASCADE; DROP FUNCTION is_admin'
+  await roundTrip(PROJECT, () => call('apply_migration', { name: 'wipe', query }))
 })
 
 supabaseTest('each call is matched to its own project or branch', async (world) => {

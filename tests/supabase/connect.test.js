@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 import { connect, textOf } from '../support/mcp.js'
 import { needs } from '../support/programs.js'
-import { expect, json } from '../support/project.js'
+import { expect, json, notices } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
 import { BRANCH, PASSWORD, PROJECT, supabaseTest, TOKEN } from '../support/supabase.js'
 import { inTerminal, Terminal } from '../support/terminal.js'
@@ -64,6 +64,66 @@ supabaseTest('a connection string in .env comes before a sign-in', async (world)
     expect(box, 2, ['connect', 'supabase', BRANCH, '--stdin'], { input: url(PROJECT) }),
     /not for branch/,
   )
+})
+
+supabaseTest('whatever is pasted or kept in a settings file is read for what it is', async (world) => {
+  const { box, url, hosts, control, link } = world
+  // A text that is misread would lead here.
+  Object.assign(box.env, {
+    PGHOST: '127.0.0.1',
+    PGPORT: String(hosts.local),
+    PGUSER: 'postgres',
+    PGPASSWORD: 'postgres',
+  })
+  const paste = (status, input) => expect(box, status, ['connect', 'supabase', '--stdin'], { input })
+  link()
+  assert.match(paste(2, PASSWORD), /neither a connection string nor an access token/)
+  assert.match(paste(1, `DB_PASSWORD=${PASSWORD}`), /none of host=/)
+  assert.match(paste(1, url(PROJECT, '[YOUR-PASSWORD]')), /placeholder/)
+  assert.equal((await control()).attempts, 0)
+  assert.match(paste(0, `DIRECT_URL="${url(BRANCH)}"`), new RegExp(`supabase:${BRANCH}`))
+  paste(0, `SUPABASE_ACCESS_TOKEN=${TOKEN}`)
+
+  const address = `https://${PROJECT}.supabase.co`
+  for (const files of [
+    { '.env': `DATABASE_URL=${url(PROJECT, 'stale')}`, 'web/.dev.vars': `DATABASE_URL=${url(PROJECT)}` },
+    { '.envrc': `export SUPABASE_ACCESS_TOKEN=${TOKEN}` },
+  ]) {
+    expect(box, 0, ['disconnect', 'supabase', address])
+    box.write(files)
+    expect(box, 0, ['connect', 'supabase', address])
+    for (const name of Object.keys(files)) fs.rmSync(box.path(name))
+  }
+  box.write({ '.env': `DATABASE_URL=${url(PROJECT, 'a/b')}` })
+  assert.match(expect(box, 1, ['connect', 'supabase', '--yes']), /DATABASE_URL: .*percent-encode/)
+
+  box.write({
+    '.env': 'DATABASE_URL=postgres://localhost/old',
+    '.env.local': 'DATABASE_URL=postgres://localhost/new',
+  })
+  assert.match(found(box).slice(-2).join(), /new,.*old/)
+})
+
+supabaseTest('a login that is refused is not tried again for every call', async (world) => {
+  const { box, url, server, control, databases, hangUp } = world
+  const role = `app_${databases[PROJECT]}`
+  const setPassword = (password) => server.admin(`ALTER ROLE ${role} PASSWORD '${password}'`)
+  const migrate = () => {
+    box.turn(['node -e 0 migrate'])
+    return json(box, ['log'])[0]
+  }
+  server.admin(`CREATE ROLE ${role} LOGIN PASSWORD '${PASSWORD}' IN ROLE postgres`)
+  const connecting = ['connect', 'supabase', url(PROJECT).replace('//postgres.', `//${role}.`)]
+  expect(box, 0, connecting)
+  setPassword('changed')
+  hangUp()
+  const { attempts } = await control()
+  for (let call = 0; call < 3; call++) assert.match(migrate().reason, /check the database password/)
+  assert.equal((await control()).attempts, attempts + 1)
+
+  setPassword(PASSWORD)
+  expect(box, 0, connecting)
+  assert.equal(notices(box.turn(['node -e 0 migrate'])), '')
 })
 
 supabaseTest('a temporary login is renewed only when a new connection needs it', async (world) => {

@@ -70,8 +70,20 @@ supabaseTest('a push and a reset of the linked project are undone', async (world
     await roundTrip(PROJECT, () => assert.equal(notices(box.turn([command])), '', command))
 })
 
+supabaseTest('a project that was connected in one folder is watched from another', async (world) => {
+  const { box, url, roundTrip } = world
+  const session = url(PROJECT).replace('6543', '5432')
+  box.write({ '../other/README': '', '.env': `DATABASE_URL=${session}` })
+  expect(box, 0, ['connect', 'supabase', session], { cwd: '../other' })
+  for (const command of [
+    `psql ${session} -c 'DELETE FROM notes'`,
+    '. ./.env; psql "$DATABASE_URL" -c "TRUNCATE payroll"',
+  ])
+    await roundTrip(PROJECT, () => assert.equal(notices(box.turn([command])), '', command))
+})
+
 supabaseTest('what is not connected, and what has no undo, is marked', async (world) => {
-  const { box } = world
+  const { box, url, holders } = world
   prepare(world)
   assert.equal(notices(box.turn(['supabase db diff', 'supabase db push --dry-run', 'supabase status'])), '')
   for (const [command, reason] of [
@@ -84,6 +96,18 @@ supabaseTest('what is not connected, and what has no undo, is marked', async (wo
     assert.match(notices(box.turn([command])), reason)
     assert.notEqual(json(box, ['log'])[0].coverage, 'full')
   }
+  // Whatever starts it, and whichever tool it is.
+  box.write({ '.env': `DATABASE_URL=${url(PROJECT)}` })
+  for (const command of [
+    'doppler run -- supabase db push -p hunter2',
+    'supabase db push --db-url "$DATABASE_URL"',
+    'prisma migrate deploy',
+  ]) {
+    const call = { tool_use_id: command, tool_name: 'Bash', tool_input: { command } }
+    for (const event of ['PreToolUse', 'PostToolUse']) box.hook(event, call)
+    assert.match(json(box, ['log'])[0].reason, new RegExp(`connect supabase ${PROJECT}`), command)
+  }
+  assert.deepEqual(holders('hunter2'), [])
   // A bare push goes to the linked project or to the local stack, by the command's version.
   expect(box, 0, ['connect', 'supabase', 'local'])
   assert.match(notices(box.turn(['supabase db push'])), /never logged in/)

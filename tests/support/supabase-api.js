@@ -9,7 +9,15 @@ import pg from 'pg'
 import { startHosts } from './supabase-hosts.js'
 
 const world = process.argv[2].startsWith('{') ? JSON.parse(process.argv[2]) : undefined
-const state = { logins: 0, ttl: 300, refusal: null, status: 'ACTIVE_HEALTHY', hasIpv6: true, lag: 0 }
+const state = {
+  logins: 0,
+  attempts: 0,
+  ttl: 300,
+  refusal: null,
+  status: 'ACTIVE_HEALTHY',
+  hasIpv6: true,
+  lag: 0,
+}
 const hosts = world && (await startHosts(world, state))
 const pools = new Map()
 

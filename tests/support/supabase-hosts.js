@@ -54,6 +54,7 @@ function greet(client, route, world, state) {
     }
     const words = message.subarray(8).toString().split('\0').slice(0, -2)
     const asked = Object.fromEntries(words.flatMap((word, at) => (at % 2 ? [] : [[word, words[at + 1]]])))
+    state.attempts++
     const target = asked.user && route(asked.user)
     if (!target) return client.destroy()
     if (typeof target === 'string')

@@ -13,6 +13,7 @@ mod keeper;
 mod paths;
 mod progress;
 mod project;
+mod project_files;
 mod pushes;
 pub mod report;
 mod resident;

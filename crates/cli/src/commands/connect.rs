@@ -19,7 +19,7 @@ pub struct Args {
     /// Without one, every service that the project uses is offered
     #[arg(value_parser = PossibleValuesParser::new(SERVICES.kinds()))]
     kind: Option<String>,
-    /// A connection string, as psql takes it, or a project's ref. Without one, what the project names is offered
+    /// A connection string, as psql takes it, or a project's ref or URL. Without one, what the project names is offered
     #[arg(value_name = "URL|REF")]
     given: Option<String>,
     /// Read a connection string or an access token from standard input, which keeps it out of the process list
@@ -57,9 +57,11 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         _ if args.never_ask => engine.never_offer(&cwd).map(|()| Vec::new())?,
         Some(kind) if args.given.is_some() || args.stdin => {
             let piped = args.stdin.then(read_secret).transpose()?;
-            let is_secret = |text: &&str| text.contains("://") || text.contains('=');
-            let (given, secret) = (args.given.as_deref(), args.given.as_deref().filter(is_secret));
-            let wish = Wish { name: given.filter(|_| secret.is_none()), secret: piped.as_deref().or(secret) };
+            let is_secret = |text: &str| text.contains("://") || text.contains('=');
+            let wish = match (args.given.as_deref(), piped.as_deref()) {
+                (Some(text), None) if is_secret(text) => Wish { name: None, secret: Some(text) },
+                (name, secret) => Wish { name, secret },
+            };
             vec![Ok(SERVICES.get(kind)?.connect(&engine, wish, &cwd)?)]
         }
         _ => connect_found(&engine, &args, context)?,

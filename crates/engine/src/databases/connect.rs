@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use backstep_intent::database::as_pasted;
 use backstep_postgres::Watcher;
 
 use super::Connection;
@@ -13,13 +14,17 @@ use crate::{Engine, Error, Result};
 impl Engine {
     /// For the project that holds `cwd`. It is not connected yet.
     pub fn connection_to(&self, url: &str, cwd: &Path) -> Result<Connection> {
-        Connection::new(url, Some(&self.here(cwd)?.project), cwd, &self.env)
+        Connection::new(&as_pasted(url), Some(&self.here(cwd)?.project), cwd, &self.env)
     }
 
     /// Logs in, and only then remembers it.
     pub fn connect(&self, connection: &Connection) -> Result<ConnectionReport> {
         let gaps = self.try_connection(connection)?;
         self.remember(connection)?;
+        if connection.hosted().is_some() {
+            // The keeper may be resting after a refusal.
+            self.release_databases();
+        }
         Ok(ConnectionReport { gaps, health: Some(Health::Ok), ..self.report_connection(connection) })
     }
 
@@ -87,9 +92,14 @@ impl Engine {
             all.postgres.retain(|connection| !is_meant(connection));
             all.forget_unused_logins();
         })?;
+        self.release_databases();
+        Ok(())
+    }
+
+    /// Has the keeper drop its logins, and what it knows of them.
+    fn release_databases(&self) {
         // No keeper may be running, which is as good.
         let _ = self.ask_keeper(&Request::Release, false);
-        Ok(())
     }
 
     pub(crate) fn may_offer(&self, cwd: &Path) -> Result<bool> {

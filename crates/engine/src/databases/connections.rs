@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use backstep_intent::supabase::ref_in_login;
+use backstep_intent::supabase::{has_placeholder, ref_in_login};
 use backstep_model::RawPath;
 use backstep_postgres::Address;
 use serde::{Deserialize, Serialize};
@@ -114,6 +114,10 @@ impl Connection {
         }
         self.name == other.name
             || address(self).zip(address(other)).is_some_and(|(a, b)| a.is_same_database(&b))
+    }
+
+    pub(crate) fn has_placeholder(&self) -> bool {
+        has_placeholder(&self.url)
     }
 
     pub(crate) fn is_pooled(&self) -> bool {

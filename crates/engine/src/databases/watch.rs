@@ -10,7 +10,7 @@ use backstep_postgres::sql::{Access, Script};
 
 use super::Connection;
 use crate::keeper::{Request, Watched};
-use crate::supabase::{Aimed, not_connected};
+use crate::supabase::{Aimed, not_connected, unconnected_in};
 use crate::{Engine, Result};
 
 /// The gap of an action that is closed while the keeper should still be watching for it.
@@ -46,10 +46,17 @@ impl Engine {
         }
         if work.is_likely {
             self.note_writers();
+            let mut more = self.hosted_from_elsewhere(&work.aims, cwd, project);
+            more.retain(|one| !connections.contains(one));
+            more.dedup();
+            connections.extend(more);
         }
         watch.gaps.extend(self.aimed_elsewhere(&work.aims, &connections));
-        if work.runs_client && work.aims.is_empty() && !connections.is_empty() {
-            watch.gaps.extend(self.default_is_elsewhere(cwd, &connections));
+        if work.runs_client && work.aims.is_empty() {
+            // Where nothing is connected, only a Supabase project is worth a reminder.
+            let is_news =
+                |gap: &Gap| !connections.is_empty() || work.logs_in && unconnected_in(gap).is_some();
+            watch.gaps.extend(self.default_is_elsewhere(cwd, &connections).into_iter().filter(is_news));
         }
         if work.may_drop && !connections.is_empty() {
             // A client connects to a maintenance database in order to drop another.
@@ -92,6 +99,17 @@ impl Engine {
             }
         }
         watch
+    }
+
+    /// A Supabase project that was connected in another folder serves every command that names it.
+    fn hosted_from_elsewhere(&self, aims: &[String], cwd: &Path, project: &Path) -> Vec<Connection> {
+        let gaps = if aims.is_empty() {
+            self.default_is_elsewhere(cwd, &[])
+        } else {
+            self.aimed_elsewhere(aims, &[])
+        };
+        let refs = gaps.iter().filter_map(unconnected_in);
+        refs.filter_map(|reference| self.supabase_connection(reference, project).ok()?).collect()
     }
 
     /// A gap for each of these connection strings that leads to none of `connections`.

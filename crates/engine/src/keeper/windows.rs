@@ -16,7 +16,7 @@ pub struct Windows {
     env: Environment,
     engine: Resident,
     /// By the connection's name.
-    watchers: Mutex<HashMap<String, (Address, Arc<Watcher>)>>,
+    watchers: Mutex<HashMap<String, (Connection, Address, Arc<Watcher>)>>,
     open: Mutex<HashMap<Id, Open>>,
 }
 
@@ -86,17 +86,22 @@ impl Windows {
 
     fn watcher(&self, connection: &Connection) -> Result<Arc<Watcher>> {
         let (address, mut watchers) = (connection.login(&self.env)?, self.watchers.lock());
-        if let Some((_, watcher)) = watchers.get(&connection.name) {
-            watcher.renew(address);
+        if let Some((known, _, watcher)) = watchers.get_mut(&connection.name) {
+            // The way into a hosted database remembers which host answers, and a login that was refused.
+            if known != connection || connection.hosted().is_none() {
+                watcher.renew(address);
+                known.clone_from(connection);
+            }
             return Ok(watcher.clone());
         }
         let scratch = self.env.store.join("scratch");
         backstep_store::private::create_dir(&scratch)?;
-        let watcher = Arc::new(match watchers.values().find(|(known, _)| known.is_same_database(&address)) {
-            Some((_, other)) => other.beside(address.clone()),
-            None => Watcher::new(address.clone(), scratch),
-        });
-        watchers.insert(connection.name.clone(), (address, watcher.clone()));
+        let watcher =
+            Arc::new(match watchers.values().find(|(_, known, _)| known.is_same_database(&address)) {
+                Some((.., other)) => other.beside(address.clone()),
+                None => Watcher::new(address.clone(), scratch),
+            });
+        watchers.insert(connection.name.clone(), (connection.clone(), address, watcher.clone()));
         Ok(watcher)
     }
 

@@ -1,21 +1,22 @@
 //! Whether a project uses Firebase, and what a running Firebase server says of itself.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use backstep_remote::{Call, Place, Server};
 use serde_json::{Value, json};
 
 use crate::report::Health;
-use crate::{Engine, Result, paths};
+use crate::{Engine, Result, paths, project_files};
 
-const MAX_FILE: u64 = 1 << 20;
 const ALIASES: &str = ".firebaserc";
 /// The Firebase CLI's own files, which mark the folder that its server works in.
 const CONFIGS: [&str; 2] = ["firebase.json", ALIASES];
 const MOBILE_CONFIGS: [&str; 2] = ["google-services.json", "GoogleService-Info.plist"];
 const PACKAGES: [&str; 4] =
     ["firebase", "firebase-admin", "firebase-functions", "@react-native-firebase/app"];
+/// Other languages' lists of dependencies, and how the SDK's name starts there.
+const MANIFESTS: [&str; 4] = ["requirements.txt", "pyproject.toml", "go.mod", "pubspec.yaml"];
+const SDKS: [&str; 4] = ["firebase-admin", "firebase_admin", "firebase.google.com/go", "firebase_core"];
 
 pub struct FirebaseApp {
     /// The file that shows it, as it is shown.
@@ -38,8 +39,10 @@ impl Engine {
             files.iter().filter(move |file| names.iter().any(|name| file.ends_with(name)) && file.is_file())
         };
         let config = named(&CONFIGS).next();
-        let sdk =
-            || named(&MOBILE_CONFIGS).next().or_else(|| named(&["package.json"]).find(|file| uses_sdk(file)));
+        let sdk = || {
+            let in_js = named(&["package.json"]).filter(|file| uses_sdk(file));
+            named(&MOBILE_CONFIGS).chain(in_js).chain(named(&MANIFESTS).filter(|file| names_sdk(file))).next()
+        };
         let Some(file) = config.or_else(sdk) else { return Ok(None) };
         let aliases = config.map(|file| file.with_file_name(ALIASES)).filter(|file| file.is_file());
         let id = aliases.map(|file| {
@@ -97,14 +100,13 @@ fn uses_sdk(manifest: &Path) -> bool {
     read_json(manifest).is_ok_and(|all| lists(&all, "dependencies") || lists(&all, "devDependencies"))
 }
 
+fn names_sdk(manifest: &Path) -> bool {
+    project_files::read(manifest).is_ok_and(|text| SDKS.iter().any(|name| text.contains(name)))
+}
+
 /// The CLI allows comments in its files.
 fn read_json(file: &Path) -> Result<Value, String> {
-    let text = std::fs::File::open(file).and_then(|opened| std::io::read_to_string(opened.take(MAX_FILE)));
-    let text = text.map_err(|cause| cause.to_string())?;
-    let parsed = jsonc_parser::parse_to_ast(
-        text.trim_start_matches('\u{feff}'),
-        &Default::default(),
-        &Default::default(),
-    );
+    let text = project_files::read(file).map_err(|cause| cause.to_string())?;
+    let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
     Ok(parsed.map_err(|cause| cause.to_string())?.value.map(Value::from).unwrap_or_default())
 }

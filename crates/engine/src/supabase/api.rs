@@ -52,7 +52,7 @@ impl Api {
         }
         if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return refused(
-                "that is neither a connection string nor an access token, which starts with sbp_".into(),
+                "the Supabase access token has characters that none has; run `supabase login`".into(),
             );
         }
         Ok(api)

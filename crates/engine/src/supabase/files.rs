@@ -1,6 +1,5 @@
 //! What a project's files say of the Supabase projects that it uses.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use backstep_intent::database::{connection_strings, variables};
@@ -8,20 +7,22 @@ use backstep_intent::supabase::{CONFIG_FILES, Config, as_ref, is_ref, ref_in_log
 use backstep_postgres::Address;
 use serde_json::Value;
 
-use crate::{Engine, Environment};
+use crate::{Engine, Environment, project_files};
 
-const MAX_FILE: u64 = 1 << 20;
-const CLIENT_FILES: [&str; 4] =
-    [".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".gemini/settings.json"];
+const CLIENT_FILES: [&str; 6] = [
+    ".mcp.json",
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
+    ".gemini/settings.json",
+    ".codex/config.toml",
+    "opencode.json",
+];
 
 /// A `supabase` folder, as `supabase init` and `supabase link` leave it.
 pub struct Folder(pub PathBuf);
 
 pub fn read(path: &Path) -> Option<String> {
-    // Opening a pipe would block.
-    let (file, mut bytes) = (std::fs::File::open(path.is_file().then_some(path)?).ok()?, Vec::new());
-    file.take(MAX_FILE).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    project_files::read(path).ok()
 }
 
 /// The host and port in a pooler's connection string, and its ref.
@@ -65,9 +66,7 @@ impl Folder {
     /// The ref that `--linked` means here.
     pub fn linked(&self, env: &Environment) -> Option<String> {
         let of_stack = || {
-            let link: Value =
-                serde_json::from_str(read(&self.0.join(".link.json"))?.trim_start_matches('\u{feff}'))
-                    .ok()?;
+            let link: Value = serde_json::from_str(read(&self.0.join(".link.json"))?).ok()?;
             as_ref(link["active_branch"]["ref"].as_str().or(link["project"]["ref"].as_str())?)
         };
         let of_variable = env.var("SUPABASE_PROJECT_ID").and_then(|name| as_ref(name.to_str()?));

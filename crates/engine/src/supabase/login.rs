@@ -1,10 +1,11 @@
 //! Getting into a hosted database: by its own host or the session pooler, with a password or a temporary login.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backstep_model::Millis;
 use backstep_postgres::{self as postgres, Address, Attempt, ConnectFailure, Opener};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Api, Link};
@@ -21,6 +22,8 @@ const SESSION_MODE: u16 = 5432;
 const FIRST_TRY: Duration = Duration::from_secs(5);
 /// The pooler learns a new password late. Many failed logins get an address banned, so there are few tries.
 const WAITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(5)];
+/// For the same reason, a login that was refused is not tried for this long. A ban would shut the user's own tools out.
+const REST: Duration = Duration::from_secs(60);
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Login {
@@ -34,18 +37,27 @@ pub struct Door {
     link: Link,
     env: Environment,
     uses_pooler: AtomicBool,
+    /// When the login was last refused, and why.
+    refusal: Mutex<Option<(Instant, String)>>,
 }
 
 impl Opener for Door {
     fn open(&self, attempt: Attempt) -> postgres::Result<()> {
+        if let Some((_, cause)) = self.refusal.lock().clone().filter(|(when, _)| when.elapsed() < REST) {
+            return Err(self.failure(cause, ConnectFailure::Login));
+        }
         let opened = match &self.link.sign_in {
             Some(api) => self.with_temporary_login(api, attempt),
             None => self.by_either_host(None, attempt).map_err(Error::from),
         };
-        opened.map_err(|error| match error {
+        let opened = opened.map_err(|error| match error {
             Error::Postgres(error) => self.explain(error),
             other => self.failure(other.to_string(), ConnectFailure::Other),
-        })
+        });
+        if let Err(postgres::Error::Connect { cause, failure: ConnectFailure::Login, .. }) = &opened {
+            *self.refusal.lock() = Some((Instant::now(), cause.clone()));
+        }
+        opened
     }
 }
 
@@ -61,7 +73,8 @@ fn session_port(port: u16) -> u16 {
 impl Door {
     pub fn new(address: Address, link: &Link, env: &Environment) -> Self {
         let address = address.with_root_fingerprints(&ROOTS);
-        Self { address, link: link.clone(), env: env.clone(), uses_pooler: link.prefers_pooler.into() }
+        let uses_pooler = link.prefers_pooler.into();
+        Self { address, link: link.clone(), env: env.clone(), uses_pooler, refusal: Mutex::default() }
     }
 
     pub(super) fn uses_pooler(&self) -> bool {

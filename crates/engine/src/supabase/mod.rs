@@ -6,6 +6,8 @@ mod commands;
 mod files;
 mod login;
 mod service;
+mod sources;
+mod survey;
 mod token;
 
 use std::path::{Path, PathBuf};

@@ -1,32 +1,37 @@
-//! The access token of a person who has run `supabase login`, looked for where that command keeps it.
+//! A person's access token: in its variable, or where `supabase login` keeps it.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use backstep_intent::database::variables;
 use base64::Engine as _;
 
 use super::files::read;
 use crate::Environment;
 
 const VARIABLE: &str = "SUPABASE_ACCESS_TOKEN";
+const LENGTH: usize = 44;
 const SERVICE: &str = "Supabase CLI";
 
 /// Where a token is seen to be. The keyring is not looked at, since it may ask for a password.
-pub fn source(env: &Environment) -> Option<&'static str> {
-    from_variable(env).map(|_| VARIABLE).or_else(|| from_file(env).map(|_| "`supabase login`"))
+pub fn source(env: &Environment, env_files: &[PathBuf]) -> Option<&'static str> {
+    from_variable(env, env_files).map(|_| VARIABLE).or_else(|| from_file(env).map(|_| "`supabase login`"))
 }
 
 /// Only once a person has agreed to connect.
-pub fn find(env: &Environment) -> Option<String> {
-    from_variable(env).or_else(|| from_keyring(env)).or_else(|| from_file(env))
+pub fn find(env: &Environment, env_files: &[PathBuf]) -> Option<String> {
+    from_variable(env, env_files).or_else(|| from_keyring(env)).or_else(|| from_file(env))
 }
 
 fn cleaned(text: &str) -> Option<String> {
-    Some(text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|token| !token.is_empty())
+    Some(text.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
-fn from_variable(env: &Environment) -> Option<String> {
-    cleaned(env.var(VARIABLE)?.to_str()?)
+fn from_variable(env: &Environment, env_files: &[PathBuf]) -> Option<String> {
+    let mut in_files = env_files.iter().filter_map(|file| variables(&read(file)?).remove(VARIABLE));
+    let exported = env.var(VARIABLE).and_then(|value| cleaned(value.to_str()?));
+    // A file may hold a placeholder.
+    exported.or_else(|| in_files.find(|token| token.starts_with("sbp_") && token.len() >= LENGTH))
 }
 
 fn from_file(env: &Environment) -> Option<String> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 /// Prefixes of variables that give a connection in pieces, and the endings that name each piece.
-const PREFIXES: [&str; 4] = ["PG", "POSTGRES_", "DB_", "DATABASE_"];
+const PREFIXES: [&str; 6] = ["PG", "POSTGRES_", "SUPABASE_DB_", "DB_", "DATABASE_", ""];
 const PIECES: [(&str, &[&str]); 6] = [
-    ("dbname", &["DATABASE", "DB", "NAME"]),
+    ("dbname", &["DBNAME", "DATABASE", "DB", "NAME"]),
     ("host", &["HOST"]),
     ("port", &["PORT"]),
     ("user", &["USER", "USERNAME"]),
@@ -24,6 +24,19 @@ pub fn connection_strings(text: &str) -> Vec<(String, String)> {
         );
     }
     found
+}
+
+/// A connection string as people paste it: bare, in quotes, after `psql`, or as lines of a `.env` file.
+pub fn as_pasted(text: &str) -> String {
+    let text = text.trim();
+    let text = text.strip_prefix("psql ").map_or(text, str::trim_start);
+    let text = ['"', '\'']
+        .into_iter()
+        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(text);
+    let is_assigned = text.split_once("://").is_some_and(|(before, _)| before.contains('='));
+    let assigned = is_assigned.then(|| variables(text).values().find_map(|value| as_url(value)));
+    assigned.flatten().unwrap_or_else(|| text.to_owned())
 }
 
 /// Drops the driver from a URL such as `postgresql+psycopg://…`.
@@ -46,9 +59,14 @@ fn from_pieces(variables: &BTreeMap<String, String>, prefix: &str) -> Option<Str
     let says_postgres = get(&["CONNECTION", "DIALECT", "CLIENT", "TYPE"])
         .map(|kind| kind.to_ascii_lowercase())
         .is_some_and(|kind| kind.starts_with("pg") || kind.starts_with("postgres"));
-    get(PIECES[0].1).filter(|_| {
-        prefix.starts_with('P') || says_postgres || get(&["PORT"]).is_some_and(|port| port == "5432")
-    })?;
+    let has_usual_port = get(&["PORT"]).is_some_and(|port| port == "5432" || port == "6543");
+    let is_postgres = match prefix {
+        // libpq's own words, as in Supabase's guide for Python.
+        "" => get(&["DBNAME"]).is_some() && has_usual_port,
+        "DB_" | "DATABASE_" => says_postgres || has_usual_port,
+        _ => true,
+    };
+    get(PIECES[0].1).filter(|_| is_postgres)?;
     let pairs = PIECES.iter().filter_map(|(key, endings)| Some(super::clients::pair(key, get(endings)?)));
     Some(pairs.collect::<Vec<_>>().join(" "))
 }

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 pub use self::clients::urls_in;
-pub use self::dotenv::{connection_strings, variables};
+pub use self::dotenv::{as_pasted, connection_strings, variables};
 use crate::shell::World;
 use crate::supabase;
 

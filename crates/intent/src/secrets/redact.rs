@@ -7,6 +7,9 @@ use super::HIDDEN;
 use super::names::names_secret;
 use super::tokens::token_length;
 
+/// Stands for the program in `supabase secrets set A=b` and the like, where every value is one.
+const SETS_SECRETS: &str = "secrets set";
+
 /// Replaces each secret, and nothing around it, with `[redacted]`.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let (mut out, mut copied, mut at) = (String::new(), 0, 0);
@@ -20,14 +23,18 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         if matches!(
             word,
             "mysql" | "mysqldump" | "mysqladmin" | "mariadb" | "curl" | "sshpass" | "redis-cli" | "login"
-        ) {
+        ) || word == "supabase" && text[end..].starts_with([' ', '@'])
+        {
             program = word;
+        } else if word == "set" && ["secrets ", "config:"].iter().any(|group| text[..start].ends_with(group))
+        {
+            program = SETS_SECRETS;
         }
         at = end;
         let found = private_key(text, start..end)
             .or_else(|| url_password(text, end))
             .or_else(|| after_keyword(text, start..end))
-            .or_else(|| short_option(text, start..end, program))
+            .or_else(|| by_program(text, start..end, program))
             .or_else(|| named_value(text, start..end))
             .or_else(|| shaped_token(text, start..end));
         if let Some(secret) = found.filter(|secret| !secret.is_empty()) {
@@ -158,11 +165,15 @@ fn after_keyword(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     value(text, skip_blanks(text, start + scheme.len()), &[','])
 }
 
-/// Short options that hold a password for one program and something harmless for others.
-fn short_option(text: &str, word: Range<usize>, program: &str) -> Option<Range<usize>> {
+/// Arguments that hold a password for one program and something harmless for others.
+fn by_program(text: &str, word: Range<usize>, program: &str) -> Option<Range<usize>> {
     let next = skip_blanks(text, word.end);
     match (program, &text[word.clone()]) {
         ("sshpass" | "login", "-p") | ("redis-cli", "-a") => value(text, next, &[]),
+        ("supabase", "-p") => value(text, next + usize::from(text[next..].starts_with('=')), &[]),
+        (SETS_SECRETS, name) if !name.starts_with('-') && text[word.end..].starts_with('=') => {
+            value(text, word.end + 1, &[])
+        }
         ("curl", "-u" | "--user") => {
             let pair = value(text, next + usize::from(text[next..].starts_with('=')), &[])?;
             let start = pair.start + text[pair.clone()].find(':')? + 1;

@@ -136,9 +136,12 @@ impl Knowledge {
         Ok(())
     }
 
-    /// A program that is like another has that one's subcommands too.
+    /// A program that is like another has that one's subcommands too. `*:set` stands for any that ends so.
     pub(super) fn subcommand(&self, program: &str, word: &str) -> Option<Entry> {
-        let under = |program: &str| self.lookup(&format!("{program} {word}"));
+        let under = |program: &str| {
+            let by_ending = || self.lookup(&format!("{program} *:{}", word.rsplit_once(':')?.1));
+            self.lookup(&format!("{program} {word}")).or_else(by_ending)
+        };
         under(program).or_else(|| under(&self.entry(program)?.like?))
     }
 

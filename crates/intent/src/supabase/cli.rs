@@ -22,23 +22,32 @@ const VALUED: [&str; 14] = [
     "-p",
 ];
 const RUNNERS: [&str; 7] = ["npx", "bunx", "pnpx", "npm", "pnpm", "yarn", "bun"];
+/// How far into another program's arguments its name is looked for.
+const REACH: usize = 32;
 
 /// The subcommands that write to a database, with whether they took the linked one by default before version 3.
-const WRITES: [(&str, &[&str], bool); 5] = [
+const WRITES: [(&str, &[&str], bool); 6] = [
     ("db", &["reset", "query", "schema"], false),
     ("db", &["push", "pull"], true),
     ("migration", &["up", "down", "squash"], false),
     ("migration", &["repair"], true),
     ("seed", &["buckets"], false),
+    ("stop", &["--no-backup"], false),
 ];
 
-const BEYOND: [(&str, &[&str], &str); 8] = [
+const BEYOND: [(&str, &[&str], &str); 14] = [
     ("functions", &["deploy", "delete"], DEPLOY),
     ("branches", &["create", "delete", "update", "pause", "unpause", "merge", "reset", "disable"], BRANCH),
     ("storage", &["rm", "mv", "cp"], STORAGE),
     ("seed", &["buckets"], STORAGE),
     ("secrets", &["set", "unset"], SETTINGS),
     ("config", &["push"], SETTINGS),
+    ("postgres-config", &["update", "delete"], SETTINGS),
+    ("network-restrictions", &["update"], SETTINGS),
+    ("ssl-enforcement", &["update"], SETTINGS),
+    ("encryption", &["update-root-key"], SETTINGS),
+    ("sso", &["add", "update", "remove"], SETTINGS),
+    ("domains", &["create", "activate", "delete"], SETTINGS),
     ("projects", &["create", "delete"], PROJECT),
     ("backups", &["restore"], PROJECT),
 ];
@@ -65,11 +74,24 @@ pub struct Command {
 
 /// What follows the program's name. Given a connection string, it is a client like any other.
 fn arguments(argv: &[String]) -> Option<&[String]> {
-    let reach = if RUNNERS.contains(&bare(argv.first()?)) { 4 } else { 1 };
-    let at = argv.iter().take(reach).position(|word| bare(word) == "supabase")?;
+    let is_runner = RUNNERS.contains(&bare(argv.first()?));
+    let may_run = |at: &usize| *at == 0 || is_runner || argv[..*at].iter().any(|word| word == "--");
+    let mut places = (0..argv.len().min(REACH)).filter(|at| bare(&argv[*at]) == "supabase").filter(may_run);
+    // A workspace or a folder may have the same name.
+    let is_followed = |at: &usize| {
+        let group = operands(&argv[at + 1..]).next().unwrap_or_default().replace("migrations", "migration");
+        WRITES.iter().any(|(name, ..)| *name == group) || BEYOND.iter().any(|(name, ..)| *name == group)
+    };
+    let at = places.clone().find(is_followed).or_else(|| places.next().filter(|at| *at == 0 || is_runner))?;
     let has_url =
         |args| option(args, "--db-url").is_some() || remote(args).is_some_and(|url| url.contains("://"));
     Some(&argv[at + 1..]).filter(|args| !has_url(args))
+}
+
+fn operands(args: &[String]) -> impl Iterator<Item = &str> {
+    let is_value = |at: usize| at > 0 && VALUED.contains(&args[at - 1].as_str());
+    let words = args.iter().enumerate().filter(move |(at, word)| !word.starts_with('-') && !is_value(*at));
+    words.map(|(_, word)| word.as_str())
 }
 
 /// A ref, a branch's name or a URL. Without `=` the option takes no value.
@@ -99,9 +121,8 @@ pub fn commands(text: &str, programs: &[Vec<String>]) -> Vec<Command> {
         let has = |flag: &str| {
             args.iter().any(|arg| arg.strip_prefix(flag).is_some_and(|rest| ["", "=true"].contains(&rest)))
         };
-        let is_value = |at: usize| at > 0 && VALUED.contains(&args[at - 1].as_str());
-        let mut words = args.iter().enumerate().filter(|(at, word)| !word.starts_with('-') && !is_value(*at));
-        let mut next = || words.next().map_or("", |(_, word)| word.as_str());
+        let mut words = operands(args);
+        let mut next = || words.next().unwrap_or_default();
         let (group, verb) = (next().replace("migrations", "migration"), next());
         let operands = [next(), next()];
         let named = remote(args).map(|name| is_ref(name).then(|| name.to_owned()));
@@ -115,7 +136,9 @@ pub fn commands(text: &str, programs: &[Vec<String>]) -> Vec<Command> {
             found.push(Command::default());
             continue;
         }
-        let usual = WRITES.iter().find(|(name, verbs, _)| *name == group && verbs.contains(&verb));
+        let writes =
+            |verbs: &[&str]| verbs.iter().any(|one| *one == verb || one.starts_with('-') && has(one));
+        let usual = WRITES.iter().find(|(name, verbs, _)| *name == group && writes(verbs));
         let hosted = linked.clone().map_or(Aim::Linked, Aim::Project);
         let aims = usual.map_or_else(Vec::new, |(.., was_linked)| match named {
             _ if has("--local") => vec![Aim::Local],
@@ -128,7 +151,7 @@ pub fn commands(text: &str, programs: &[Vec<String>]) -> Vec<Command> {
         let is_download = verb == "cp" && !operands[1].is_empty() && !operands[1].starts_with("ss://");
         let beyond = BEYOND.iter().find(|(name, verbs, _)| *name == group && verbs.contains(&verb));
         found.push(Command {
-            resets: !aims.is_empty() && ["reset", "down"].contains(&verb),
+            resets: !aims.is_empty() && (group == "stop" || ["reset", "down"].contains(&verb)),
             aims,
             workdir: option(args, "--workdir").or_else(|| assigned("SUPABASE_WORKDIR")).map(Into::into),
             beyond_undo: beyond.filter(|_| !is_download).map(|(.., why)| *why),

@@ -2,9 +2,11 @@
 
 mod cli;
 mod config;
+mod given;
 
 pub use self::cli::{Aim, Command, commands, is_command};
 pub use self::config::{CONFIG_FILES, Config};
+pub use self::given::{Given, has_placeholder, ref_in_name};
 
 /// The database behind a server.
 #[derive(Clone, Debug, PartialEq, Eq)]

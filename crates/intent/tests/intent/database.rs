@@ -1,4 +1,4 @@
-use backstep_intent::database::connection_strings;
+use backstep_intent::database::{as_pasted, connection_strings};
 
 #[test]
 fn env_files_as_people_write_them() {
@@ -17,6 +17,8 @@ fn env_files_as_people_write_them() {
         ("DB_CONNECTION=PgSQL\nDB_DATABASE=shop".into(), Some("dbname='shop'")),
         ("URL=postgis://h/d".into(), Some("postgres://h/d")),
         ("URL=postgres://${user}@h/${DB}\nuser=u\nDB=d".into(), Some("postgres://u@h/d")),
+        ("user=u\nport=6543\ndbname=d".into(), Some("dbname='d' port='6543' user='u'")),
+        ("NAME=app\nPORT=5432".into(), None),
         ("DB_CONNECTION=mysql\nDB_DATABASE=shop".into(), None),
         (format!("# DATABASE_URL={URL}\nREDIS_URL=redis://localhost\nnonsense\n=\nA=\""), None),
     ] {
@@ -27,4 +29,13 @@ fn env_files_as_people_write_them() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn connection_strings_as_people_paste_them() {
+    const URL: &str = "postgres://u:p@h/d?sslmode=require";
+    for form in ["%", " '%'\r\n", "psql \"%\"", "export DB=%", "# Prisma\nDATABASE_URL=\"%\"\n"] {
+        assert_eq!(as_pasted(&form.replace('%', URL)), URL, "{form}");
+    }
+    assert_eq!(as_pasted("host=h password='a://b'"), "host=h password='a://b'");
 }

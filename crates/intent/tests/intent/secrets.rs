@@ -12,6 +12,8 @@ const TEXTS: &[&str] = &[
     "git clone https://«ghp_0123456789abcdefghijABCD»:«x»@github.com/a/b",
     r#"curl -H "Authorization: Bearer «abc»" -H 'X-Api-Key: «def»' -u me:«pw» https://a.b/?token=«t»&page=2"#,
     "curl -H 'Cookie: «a=1; b=2»' x",
+    "npx supabase@2 db push -p «hunter2» --linked && mkdir -p supabase/x; docker run supabase/postgres -p 1:1",
+    "supabase secrets set --env-file=.env MAIL=«abc» FROM='«a b»'; firebase functions:config:set a.b=«c»; x=1",
     "mysql -uroot -p«hunter2» app; mkdir -pv x",
     r#"{"password": "«a\"b»", "user": "me", "apiKey":"«c»"}"#,
     r#"curl -d "{\"secret\":\"«abc»\"}" x"#,

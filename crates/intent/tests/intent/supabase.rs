@@ -1,4 +1,4 @@
-use backstep_intent::supabase::{Aim, Config, Place, commands, place_of_server};
+use backstep_intent::supabase::{Aim, Config, Given, Place, commands, place_of_server};
 
 const REF: &str = "abcdefghijklmnopqrst";
 
@@ -22,6 +22,11 @@ fn each_command_has_its_own_database() {
         ("supabase db push --dry-run", vec![], false),
         ("supabase db query --remote select(1)", vec![], false),
         ("supabase db query --remote -f a.sql", vec![Aim::Linked], false),
+        ("mise exec node@22 -- npx supabase db reset --linked", vec![Aim::Linked], false),
+        ("pnpm --filter supabase --silent exec supabase db reset", vec![Aim::Local], false),
+        ("supabase stop --no-backup", vec![Aim::Local], false),
+        ("supabase stop", vec![], false),
+        ("supabase postgres-config update --config a=1", vec![], true),
         ("supabase db diff", vec![], false),
         ("supabase functions deploy hello", vec![], true),
         ("supabase storage cp a.png ss:///avatars", vec![], true),
@@ -35,6 +40,7 @@ fn each_command_has_its_own_database() {
         "supabase db push --remote=postgres://h/d",
         "supabase db push --db-url postgres://h/d",
         "git add supabase db reset",
+        "git checkout -- supabase",
     ] {
         assert_eq!(commands(line, &[words(line)]), [], "{line}");
     }
@@ -51,6 +57,27 @@ fn a_server_says_where_it_goes() {
         ("node server.js --api-url http://127.0.0.1:8000", None),
     ] {
         assert_eq!(place_of_server(&words(line)), place, "{line}");
+    }
+}
+
+#[test]
+fn what_is_pasted_is_told_apart() {
+    let project = || Ok(Given::Ref(REF.into()));
+    for (text, expected) in [
+        (format!("https://{REF}.supabase.co/"), project()),
+        (format!("https://supabase.com/dashboard/project/{REF}/sql/new"), project()),
+        (format!("https://mcp.supabase.com/mcp?project_ref={REF}"), project()),
+        ("export SUPABASE_ACCESS_TOKEN='sbp_1'".into(), Ok(Given::Token("sbp_1"))),
+        ("A=postgres://u:sbp_1@h/d".into(), Ok(Given::ConnectionString("A=postgres://u:sbp_1@h/d"))),
+        ("host=h".into(), Ok(Given::ConnectionString("host=h"))),
+        ("KEY=sb_secret_1".into(), Err("API keys")),
+        ("eyJhbGciOiJIUzI1NiJ9.e30.c2ln".into(), Err("API keys")),
+        ("hunter2".into(), Err("neither")),
+    ] {
+        match (Given::read(&text), expected) {
+            (Err(why), Err(part)) => assert!(why.contains(part), "{text}"),
+            (read, expected) => assert!(read == expected, "{text}"),
+        }
     }
 }
 

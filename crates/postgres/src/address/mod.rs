@@ -213,6 +213,12 @@ impl Address {
             && (self.is_local() || !matches!(tenants, (Some((_, ours)), Some((_, theirs))) if ours != theirs))
     }
 
+    /// Whether host, user and password agree, whatever the port.
+    pub fn is_same_login(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.endpoints[0], &other.endpoints[0]);
+        (&ours.host, &self.user, &ours.password) == (&theirs.host, &other.user, &theirs.password)
+    }
+
     pub(crate) fn of_database(&self, database: &str) -> Self {
         Self { database: database.to_owned(), ..self.clone() }
     }

@@ -121,6 +121,10 @@ fn pairs(text: &str) -> Result<Settings> {
         settings.insert(key.trim().to_owned(), value);
         rest = characters.as_str().trim_start();
     }
+    // Otherwise any `NAME=value` would mean the default database.
+    if !VARIABLES.iter().any(|(key, _)| settings.contains_key(*key)) {
+        return Err(bad("it is no URL, and has none of host=, dbname= and user="));
+    }
     Ok(settings)
 }
 

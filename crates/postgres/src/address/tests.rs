@@ -65,6 +65,7 @@ fn errors_never_hold_the_password() {
         "postgres://u:hunter2",
         "mysql://u:hunter2@h/d",
         "u:hunter2@h/d",
+        "Host=h;Password=hunter2",
         "user=u password=a hunter2",
         "user=u password='hunter2",
         "user=u sslmode=hunter2",

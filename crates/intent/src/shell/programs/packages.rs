@@ -70,7 +70,7 @@ impl Analysis<'_> {
             if let Some(code) = self.contents(first, state) {
                 self.code(&code, "bun", operands, state);
             }
-        } else if lists("rimraf del del-cli prettier eslint node tsx", &first.to_str_lossy()) {
+        } else if lists("rimraf del del-cli prettier eslint node tsx firebase", &first.to_str_lossy()) {
             self.program(operands, state);
         }
     }
