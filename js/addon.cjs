@@ -5,7 +5,8 @@ const { nativePath } = require('./native.cjs')
 
 /**
  * @typedef {(call: string) => Promise<string>} Method
- * @typedef {'log' | 'show' | 'diff' | 'snapshot' | 'plan' | 'undo' | 'redo' | 'restore'} Name
+ * @typedef {'log' | 'show' | 'diff' | 'snapshot' | 'plan' | 'undo' | 'redo' | 'restore'} HistoryName
+ * @typedef {HistoryName | 'policy' | 'setPolicy' | 'approvals' | 'approve' | 'deny'} Name
  * @typedef {Record<'beginFunction' | 'beginProgram' | 'finish', Method>} Protection
  * @typedef {Record<Name, Method> & { Protection: new () => Protection }} Addon
  */

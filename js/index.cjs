@@ -29,5 +29,20 @@ const snapshot = async (options) => send(addon(), 'snapshot', callOf(options))
 /** @type {Api['restore']} */
 const restore = async (id, options) => send(addon(), 'restore', callOf(options, { id }))
 
+/** @type {Api['policy']} */
+const policy = async (options) => send(addon(), 'policy', callOf(options))
+
+/** @type {Api['setPolicy']} */
+const setPolicy = async (policy, options) => send(addon(), 'setPolicy', callOf(options, { policy }))
+
+/** @type {Api['approvals']} */
+const approvals = async (options) => send(addon(), 'approvals', callOf(options))
+
+/** @type {Api['approve']} */
+const approve = async (id, options) => send(addon(), 'approve', callOf(options, { id }))
+
+/** @type {Api['deny']} */
+const deny = async (id, options) => send(addon(), 'deny', callOf(options, { id }))
+
 // Node finds the names for `import` by reading this literal.
-module.exports = { BackstepError, diff, exec, log, plan, protect, redo, restore, show, snapshot, undo }
+module.exports = { BackstepError, approvals, approve, deny, diff, exec, log, plan, policy, protect, redo, restore, setPolicy, show, snapshot, undo }

@@ -38,6 +38,7 @@ export interface Client {
     }>
   }
   session: {
+    append(input: { message: { type: 'user'; content: { type: 'text'; text: string }[] } }): Promise<unknown>
     id(): Promise<string>
     cwd(): Promise<string>
     root(): Promise<string>

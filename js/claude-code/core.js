@@ -8,14 +8,20 @@ import { EXECUTABLE } from './installed.js'
  * @typedef {object} Answer
  * @property {string} [systemMessage]
  * @property {{ additionalContext?: string, permissionDecisionReason?: string }} [hookSpecificOutput]
- * @property {{ newRun?: boolean, task?: string, dialog?: Dialog, offers?: Offer[], verdict?: string, reconnect?: string[] }} [backstep]
+ * @property {{ newRun?: boolean, task?: string, question?: Question, dialog?: Dialog, offers?: Offer[], verdict?: string, reconnect?: string[] }} [backstep]
+ * @property {boolean} [backstepFailsClosed]
+ * @property {boolean} [hasFailed] set here, when there was no answer
  *
+ * @typedef {{ message: string, token: string, refusal: string }} Question
  * @typedef {{ question: string, choices: { label: string, args: string[], isLast: boolean }[] }} Offer
  * @typedef {{ label: string, flags: string[], rewindTo?: number, declines: boolean }} Choice
  * @typedef {{ question?: string, choices: Choice[] }} Dialog
  */
 
 const LONGEST_WAIT_MS = 600_000
+
+/** The setting `fail_closed`, as it was at the last prompt. */
+let failsClosed = false
 
 // The session's own folder may be what was just deleted, and a process cannot start in a missing one.
 export const SAFE_FOLDER = '/'
@@ -51,11 +57,13 @@ export async function send($, name, fields, signal) {
     /** @type {Answer} */
     const answer = JSON.parse(output)
     if (answer.systemMessage) tell($, answer.systemMessage)
+    failsClosed = answer.backstepFailsClosed ?? failsClosed
     return answer
   } catch (error) {
-    if (signal?.aborted) return {}
+    if (signal?.aborted) return { hasFailed: true }
     $.ui.log(`Backstep could not run, so this step is not protected (${error}). Run \`backstep doctor\`.`)
-    return {}
+    const permissionDecisionReason = 'Backstep could not run, and its setting `fail_closed` lets nothing run unprotected. Tell the user.'
+    return { hasFailed: true, hookSpecificOutput: failsClosed && name === 'PreToolUse' ? { permissionDecisionReason } : {} }
   } finally {
     if (showsProgress) $.clock.after(0, () => $.ui.status(undefined))
   }

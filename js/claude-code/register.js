@@ -1,4 +1,5 @@
 // Backstep's Claude Code mod: passes the client's events to the executable, and its answers to the user.
+import { notePerson } from './asking.js'
 import { startCarrier } from './carrier.js'
 import { ARGUMENT_HINT, runCommand } from './command.js'
 import { send } from './core.js'
@@ -34,6 +35,7 @@ async function relieveClassicHooks($, event, next) {
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isInteractive = event.isInteractive
+    notePerson(isInteractive)
     await startCarrier($)
     if (isInteractive) $.clock.after(0, () => offerToConnect($, false))
     await registerConnectTool($)

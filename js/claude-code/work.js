@@ -1,4 +1,5 @@
 // Records the agent's tool calls, and knows enough about what is still running to stop it before an undo.
+import { admit } from './asking.js'
 import { send } from './core.js'
 
 /** @import { Client, Next, ToolCall, ToolOutcome } from './client.d.ts' */
@@ -62,10 +63,8 @@ export async function protect($, call, next) {
   /** @type {ToolOutcome} */
   let outcome = { isError: true }
   try {
-    const answer = await send($, 'PreToolUse', fields, next.signal)
-    const question = answer.hookSpecificOutput?.permissionDecisionReason
-    const isRefused = question !== undefined && !(await personAllows($, question))
-    outcome = isRefused ? { deny: `The user did not allow this. ${question}` } : await next(call)
+    const refusal = await admit($, fields, next.signal)
+    outcome = refusal === undefined ? await next(call) : { deny: refusal }
     return outcome
   } finally {
     if (!next.signal.aborted) await recordEnd($, fields, outcome, false, next.signal)
@@ -77,36 +76,19 @@ export async function protect($, call, next) {
 
 /**
  * @param {Client} $
- * @param {string} question
- */
-async function personAllows($, question) {
-  const options = ['Refuse', 'Allow']
-  return (await $.ui.ask(question, { header: 'Backstep', options }).catch(() => '')) === 'Allow'
-}
-
-/**
- * @param {Client} $
  * @param {{ tool_use_id: string }} fields
  * @param {ToolOutcome} outcome
  * @param {boolean} isInterrupted
  * @param {{ aborted: boolean }} [signal]
  */
 async function recordEnd($, fields, outcome, isInterrupted, signal) {
-  if (outcome.isError || outcome.deny !== undefined) {
-    await send(
-      $,
-      'PostToolUseFailure',
-      { ...fields, error: outcome.text, is_interrupt: isInterrupted },
-      signal,
-    )
-    return
-  }
-  const answer = await send(
-    $,
-    'PostToolUse',
-    { ...fields, tool_response: outcome.result, is_read_only: outcome.isReadOnly },
-    signal,
-  )
+  const [name, end] =
+    outcome.isError || outcome.deny !== undefined
+      ? ['PostToolUseFailure', { error: outcome.text, is_interrupt: isInterrupted }]
+      : ['PostToolUse', { tool_response: outcome.result, is_read_only: outcome.isReadOnly }]
+  const answer = await send($, name, { ...fields, ...end }, signal)
+  const text = answer.hookSpecificOutput?.additionalContext
+  if (text) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text }] } }).catch(() => {})
   const task = answer.backstep?.task
   if (task) tasks.set(task, fields.tool_use_id)
 }

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use backstep_engine::Environment;
 
-/// What Backstep writes into its folder. `commands.toml` and `rules.json` are the user's own work, and stay.
+/// What Backstep writes into its folder. `commands.toml`, `rules.json` and `policy.json` are the user's own work, and stay.
 const STORE_FILES: &[&str] = &[
     "journal.db",
     "journal.db-wal",
     "journal.db-shm",
     "apply.lock",
+    "approvals.lock",
     "lease.lock",
     "migrate.lock",
     "observe.lock",
@@ -35,6 +36,7 @@ type NameTest = fn(&str) -> bool;
 const STORE_FOLDERS: &[(&str, NameTest)] = &[
     ("packs", |name| name.ends_with(".pack")),
     ("held", |name| name.len() == 64),
+    ("approvals", |name| name.len() == "01234567.json".len() && name.ends_with(".json")),
     ("scratch", |name| name.starts_with(".tmp")),
     ("lines", |name| name.split('-').count() == 4),
 ];

@@ -55,8 +55,8 @@ pub trait Agent: Sync {
     /// call still runs and the user hears of it.
     fn answer_hook(&self, env: &Environment, event: &[u8], progress: &dyn Progress) -> String;
 
-    /// What to print when an event could not even be handed to [`Agent::answer_hook`].
-    fn hook_failure(&self, cause: &str) -> String;
+    /// What to print when [`Agent::answer_hook`] gave no answer. It denies a call only under `fail_closed`.
+    fn hook_failure(&self, env: &Environment, event: &[u8], cause: &str) -> String;
 
     fn install(&self, env: &Environment, scope: &Scope, edits: &mut Edits);
 

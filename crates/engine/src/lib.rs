@@ -5,12 +5,14 @@
 
 mod capture;
 mod chores;
+mod damage;
 pub mod databases;
 mod environment;
 mod error;
 mod history;
 mod keeper;
 mod paths;
+pub mod policy;
 mod progress;
 mod project;
 mod project_files;

@@ -22,15 +22,25 @@ impl Progress for Silent {
 }
 
 pub enum Status {
-    Saving { bytes: u64 },
-    Restoring { done: u64, total: u64 },
+    Saving {
+        bytes: u64,
+    },
+    Restoring {
+        done: u64,
+        total: u64,
+    },
+    /// The call waits for a person. Told once, at once.
+    Held {
+        id: String,
+    },
 }
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Saving { bytes } => write!(f, "Saving a copy first: {} so far", ByteSize(bytes)),
+        match self {
+            Self::Saving { bytes } => write!(f, "Saving a copy first: {} so far", ByteSize(*bytes)),
             Self::Restoring { done, total } => write!(f, "Restoring: {done} of {total}"),
+            Self::Held { id } => write!(f, "Waiting for `backstep approve {id}` or `backstep deny {id}`"),
         }
     }
 }

@@ -16,6 +16,10 @@ use crate::{Environment, Error, Result};
 pub struct Settings {
     pub paused: bool,
     pub confirm_undo: bool,
+    pub fail_closed: bool,
+    pub approval_seconds: f64,
+    pub damage_files: u32,
+    pub damage_rows: u32,
     pub hook_seconds: f64,
     pub destructive_seconds: f64,
     pub rebuildable_seconds: f64,
@@ -45,6 +49,13 @@ pub struct Settings {
 const DESCRIPTIONS: &[(&str, &str)] = &[
     ("paused", "Save nothing; `backstep pause` and `backstep resume` set this"),
     ("confirm_undo", "The undo key shows its plan and asks first"),
+    ("fail_closed", "Deny a call when Backstep fails to save for it, instead of letting it run"),
+    ("approval_seconds", "How long a held call waits for `backstep approve` before it is denied"),
+    (
+        "damage_files",
+        "Deleting this many files in one step is reported as damage; 0 for no notices about files",
+    ),
+    ("damage_rows", "The same for rows of a database"),
     ("hook_seconds", "The most that one hook may take"),
     ("destructive_seconds", "The same, when a command is known to destroy what is being saved"),
     ("rebuildable_seconds", "The part of a hook's time that rebuildable folders may use"),
@@ -87,6 +98,10 @@ impl Default for Settings {
         Self {
             paused: false,
             confirm_undo: true,
+            fail_closed: false,
+            approval_seconds: 120.0,
+            damage_files: 20,
+            damage_rows: 100,
             hook_seconds: 5.0,
             destructive_seconds: 300.0,
             rebuildable_seconds: 2.0,
@@ -165,6 +180,11 @@ impl Settings {
     pub(crate) fn scan_digest(&self) -> String {
         let settings = (&self.exclude, &self.include, &self.rebuildable, self.max_file_mb, self.save_secrets);
         format!("{:?}", Hash::of(format!("{settings:?}").as_bytes()))
+    }
+
+    /// By its names alone.
+    pub(crate) fn is_rebuildable(&self, path: &std::path::Path) -> bool {
+        path.iter().any(|part| self.rebuildable.iter().any(|name| part == name.as_str()))
     }
 
     pub(crate) fn times(&self) -> [Duration; 3] {

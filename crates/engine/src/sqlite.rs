@@ -8,7 +8,7 @@ use backstep_sqlite::{Sqlite, Written};
 use crate::{Engine, now};
 
 /// A hook compares the rows of a database up to this size.
-const QUICK: u64 = 16 << 20;
+pub(crate) const QUICK: u64 = 16 << 20;
 
 /// The journal's name for the newest count of what each process had written, with its time.
 const WRITTEN: &str = "written";

@@ -16,6 +16,7 @@ mod plan;
 pub mod remote;
 mod saved;
 mod staged;
+mod standing;
 mod wording;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ pub use layout::{is_repository, lock_for};
 pub use locate::{GitDirs, Location, git_dirs, locate};
 pub use plan::{Pushed, RepoPlan};
 pub use staged::Staged;
+pub use standing::{Lost, Standing};
 
 pub struct Git {
     vars: BTreeMap<OsString, OsString>,

@@ -34,6 +34,10 @@ pub struct Watch {
     /// For an MCP call, what waits in the content store for its result.
     pub awaited: Option<Hash>,
     pub pushes: PushWatch,
+    /// It runs a git command that can throw away uncommitted work.
+    pub discards: bool,
+    /// The damage that it did has been reported.
+    pub is_damage_told: bool,
 }
 
 /// A path that a call names.

@@ -7,6 +7,7 @@ mod call;
 mod failure;
 mod history;
 mod job;
+mod policy;
 mod protect;
 mod undo;
 
@@ -53,6 +54,31 @@ pub fn redo(call: String) -> AsyncTask<Job> {
 #[napi]
 pub fn restore(call: String) -> AsyncTask<Job> {
     Job::start(call, undo::restore)
+}
+
+#[napi]
+pub fn policy(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::policy)
+}
+
+#[napi]
+pub fn set_policy(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::set_policy)
+}
+
+#[napi]
+pub fn approvals(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::approvals)
+}
+
+#[napi]
+pub fn approve(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::approve)
+}
+
+#[napi]
+pub fn deny(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::deny)
 }
 
 /// One protected function or command: a `begin…`, the work in JS, then `finish`.

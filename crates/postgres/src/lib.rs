@@ -13,6 +13,7 @@ mod connection;
 mod error;
 mod quote;
 pub mod sql;
+mod stamp;
 mod undo;
 
 pub use address::{Address, Attempt, Identity, Opener};
@@ -20,6 +21,7 @@ pub use capture::{Call, Caller, Captured, Limits, Watcher, Window};
 pub use change::{Cell, Change, Counts, Description, Doubt, ObjectNews, RowNews, TableNews};
 pub use connection::ping;
 pub use error::{ConnectFailure, Error, Result};
+pub use stamp::stamp;
 pub use undo::{
     Applied, Conflict, Outcome, Plan, Prepared, Request, Transaction, apply, outcome, plan, prepare,
 };

@@ -11,7 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
 
-use backstep_relay::{Observer, Outcome, Pending, Server, ToolCall, Upstream, expand, parse_header, run};
+use backstep_relay::{
+    Caller, Next, Observer, Outcome, Pending, Server, ToolCall, Upstream, expand, parse_header, run,
+};
 use serde_json::{Value, json};
 
 struct Scripted;
@@ -29,7 +31,7 @@ impl Observer for Scripted {
         call.meta["observe"].is_object()
     }
 
-    fn before(&self, call: &ToolCall, server: &Server) -> (Box<dyn Pending>, Option<Value>) {
+    fn before(&self, call: &ToolCall, server: &Server, _: &dyn Caller) -> Next {
         let script = &call.meta["observe"];
         let (client, roots) = (server.client_info(), server.roots());
         report(
@@ -40,18 +42,23 @@ impl Observer for Scripted {
         if let Some(tool) = script["call"].as_str() {
             call_and_report(server, tool);
         }
-        (Box::new(Script(script.clone())), script.get("arguments").cloned())
+        Next::Send {
+            pending: Box::new(Script(script.clone())),
+            arguments: script.get("arguments").cloned(),
+            drops_input: false,
+        }
     }
 }
 
 impl Pending for Script {
-    fn after(self: Box<Self>, outcome: Outcome, _: &Server) {
+    fn after(self: Box<Self>, outcome: Outcome, _: &Server) -> Option<String> {
         report(&match outcome {
             Outcome::Result(result) => json!({ "after": result }),
             other => json!({ "after": format!("{other:?}") }),
         });
         assert_ne!(self.0["panic"], "after");
         wait_for(&self.0["gateAfter"]);
+        None
     }
 }
 

@@ -19,7 +19,7 @@ mod task;
 mod upstream;
 
 pub use error::{CallError, Error};
-pub use observer::{Observer, Outcome, Pending, ToolCall};
+pub use observer::{Caller, Next, Observer, Outcome, Pending, ToolCall};
 pub use run::run;
 pub use server::Server;
 pub use upstream::{Upstream, expand, parse_header};

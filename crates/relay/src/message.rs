@@ -12,6 +12,9 @@ pub const PARSE_ERROR: i64 = -32700;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INTERNAL_ERROR: i64 = -32603;
 
+/// The parameters with which a call is repeated for a server that wanted input.
+pub const INPUT: [&str; 2] = ["inputResponses", "requestState"];
+
 /// A request's id, in a form that is the same however its JSON was spelled.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Id(String);
@@ -119,6 +122,10 @@ impl Message {
         Self::compose(Some(raw_id), r#""result":{}"#)
     }
 
+    pub fn result(raw_id: &str, result: &Value) -> Self {
+        Self::compose(Some(raw_id), &format!(r#""result":{result}"#))
+    }
+
     pub fn error(raw_id: &str, code: i64, text: &str) -> Self {
         Self::error_from(raw_id, &json!({ "code": code, "message": text }))
     }
@@ -183,6 +190,26 @@ impl Message {
                 text.insert_str(self.locate(&["params"])?.end - 1, &format!(r#","arguments":{arguments}"#))
             }
         }
+        Self::parse(text).ok()
+    }
+
+    /// This retry as a first call.
+    pub fn without_input(&self) -> Option<Self> {
+        let (mut text, at) = (self.text.clone(), self.locate(&["params"])?);
+        let kept =
+            members(&self.text, at.clone()).into_iter().filter(|(name, _)| !INPUT.contains(&name.as_str()));
+        let kept: Vec<_> =
+            kept.map(|(name, value)| format!("{}:{}", json!(name), &self.text[value])).collect();
+        text.replace_range(at, &format!("{{{}}}", kept.join(",")));
+        Self::parse(text).ok()
+    }
+
+    /// This result with one more block of text, and every other byte as it was.
+    pub fn with_note(&self, note: &str) -> Option<Self> {
+        let (mut text, at) = (self.text.clone(), self.locate(&["result", "content"])?);
+        let is_empty = self.text[at.clone()].strip_prefix('[')?.trim_start().starts_with(']');
+        let block = json!({ "type": "text", "text": note });
+        text.insert_str(at.end - 1, &format!("{}{block}", if is_empty { "" } else { "," }));
         Self::parse(text).ok()
     }
 

@@ -83,6 +83,18 @@ impl Started {
         self.project.as_ref().map(template::plain)
     }
 
+    /// What the call is about to change, as it stands, without what differs from one read to the next.
+    pub fn target(&self) -> Option<Value> {
+        let mut read = self.before.clone()?;
+        if let Some(state) = &self.rule().state {
+            return state.in_read(&read, &Scope::default().with("args", &self.call.args)).ok();
+        }
+        if let Some(fields) = read.as_object_mut() {
+            fields.retain(|name, _| !matches!(name.as_str(), "request_id" | "requestId"));
+        }
+        Some(read)
+    }
+
     pub fn within(self, scope: Option<&str>) -> Self {
         Self { scope: scope.map(Into::into), ..self }
     }

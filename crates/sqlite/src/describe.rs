@@ -23,6 +23,8 @@ pub struct Description {
     pub summary: Vec<String>,
     /// Old and new definitions and values, as the lines of a unified diff.
     pub patch: String,
+    /// For each table that lost rows: how many more went than came, and whether it was dropped.
+    pub losses: Vec<(String, u64, bool)>,
     /// Tables that kept their definition, and whose rows changed.
     written: Vec<(Object, Counts)>,
     triggers: String,
@@ -121,6 +123,9 @@ impl Description {
             (_, None) => Some("dropped"),
             _ => (old != new).then_some("altered"),
         };
+        if counts.deleted > counts.added {
+            self.losses.push((name.clone(), counts.deleted - counts.added, new.is_none()));
+        }
         if let Some(object) = old.filter(|_| kind == "trigger") {
             let _ = writeln!(self.triggers, "{}", object.sql);
         }

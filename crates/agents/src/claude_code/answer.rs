@@ -1,5 +1,7 @@
 //! What a hook prints: the client's own format, plus a `backstep` section that only the mod is sent.
 
+use backstep_engine::Outcome;
+use backstep_engine::policy::Objection;
 use serde::Serialize;
 
 use super::dialog::Dialog;
@@ -14,6 +16,9 @@ pub struct Answer {
     pub hook_specific_output: Option<Specific>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backstep: Option<ForMod>,
+    /// For the mod to remember, in case it later cannot start the executable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backstep_fails_closed: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -21,6 +26,18 @@ pub struct Answer {
 pub enum Specific {
     UserPromptSubmit { additional_context: String },
     PreToolUse { permission_decision: &'static str, permission_decision_reason: String },
+    PostToolUse { additional_context: String },
+    PostToolUseFailure { additional_context: String },
+}
+
+impl Specific {
+    pub fn objecting(objection: Objection) -> Self {
+        let (permission_decision, permission_decision_reason) = match objection {
+            Objection::Deny(reason) => ("deny", reason),
+            Objection::Ask(question) => ("ask", question.reason().into()),
+        };
+        Self::PreToolUse { permission_decision, permission_decision_reason }
+    }
 }
 
 #[derive(Serialize)]
@@ -29,6 +46,12 @@ pub enum ForMod {
     NewRun(bool),
     /// The id of the background job that a call left running.
     Task(String),
+    /// What to ask, what to send back with a yes, and what to tell the model after a no.
+    Question {
+        message: String,
+        token: String,
+        refusal: String,
+    },
     Dialog(Dialog),
     Offers(Vec<super::offer::Offer>),
     Verdict(String),
@@ -42,14 +65,18 @@ impl Answer {
         Self { system_message: (!lines.is_empty()).then(|| lines.join("\n")), ..Self::default() }
     }
 
-    pub fn failure(cause: &str) -> Self {
-        let cause = cause.trim_end_matches('.');
-        Self::with_notices(&[format!("this step may not be undoable: {cause}. Run `backstep doctor`.")])
+    /// All that the user is to hear of it.
+    pub fn of(outcome: &Outcome) -> Self {
+        Self::with_notices(&[&outcome.damage[..], &outcome.notices].concat())
     }
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_else(|_| "{}".to_owned())
     }
+}
+
+pub fn failure(cause: &str) -> String {
+    format!("this step may not be undoable: {}. Run `backstep doctor`.", cause.trim_end_matches('.'))
 }
 
 /// A file's name must not be able to send escape sequences to the user's terminal.

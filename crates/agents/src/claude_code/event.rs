@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
+use backstep_engine::policy::Consent;
 use backstep_engine::{Call, Ending, Work};
 use serde::Deserialize;
 use serde_json::Value;
@@ -107,6 +108,17 @@ pub struct ToolEvent {
     pub(super) is_interrupt: Option<bool>,
     /// From the mod, which learns of a tool's `readOnlyHint` only with its result.
     pub(super) is_read_only: bool,
+    /// From the mod, which asks before it lets a call begin.
+    pub(super) backstep_asking: Option<Asking>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Asking {
+    /// The token of the question that the person has just said yes to.
+    pub agreed: Option<String>,
+    /// No dialog can be shown, so the call is to wait for `backstep approve`.
+    pub holds: bool,
 }
 
 impl Event {
@@ -165,7 +177,13 @@ impl ToolEvent {
                 ])
             }
         };
-        Ok(Some(Call { key: self.key(), lane: self.agent_id.clone(), tool: self.tool_name.clone(), work }))
+        Ok(Some(Call {
+            key: self.key(),
+            lane: self.agent_id.clone(),
+            tool: self.tool_name.clone(),
+            work,
+            consent: Some(Consent::default()),
+        }))
     }
 
     /// The background job that the call left running. A slow command can become one without asking to.

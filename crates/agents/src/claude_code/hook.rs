@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use backstep_engine::{Ending, Engine, Environment, Origin, Progress, Silent};
+use backstep_engine::policy::{self, Objection};
+use backstep_engine::tools::ToolUse;
+use backstep_engine::{Call, Ending, Engine, Environment, Origin, Outcome, Progress, Silent};
 
-use super::answer::{Answer, ForMod, Specific};
+use super::answer::{Answer, ForMod, Specific, failure};
 use super::event::{Event, Kind, ToolEvent, as_typed, ended_jobs};
-use super::{jobs, mcp_calls, servers, turns};
+use super::{asking, jobs, mcp_calls, servers, turns};
 
 pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyhow::Result<Answer> {
     let Event { session_id, cwd, backstep_mod, kind } = Event::parse(bytes)?;
@@ -37,8 +39,8 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
             Answer::default()
         }
         Kind::BackstepTurn { prompt } => {
-            let notices = engine()?.prompt(&origin, &as_typed(&prompt))?.notices;
-            Answer { backstep: Some(ForMod::NewRun(true)), ..Answer::with_notices(&notices) }
+            let outcome = engine()?.prompt(&origin, &as_typed(&prompt))?;
+            Answer { backstep: Some(ForMod::NewRun(true)), ..Answer::of(&outcome) }
         }
         // The client shows nothing of a classic hook until it ends.
         Kind::PreToolUse(event) => begin(env, &origin, &event, if from_mod { progress } else { &Silent })?,
@@ -47,7 +49,7 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::Stop { background_tasks } => {
             let live: Option<Vec<_>> =
                 background_tasks.map(|tasks| tasks.into_iter().map(|task| task.id).collect());
-            Answer::with_notices(&engine()?.idle(&origin, live.as_deref())?.notices)
+            Answer::of(&engine()?.idle(&origin, live.as_deref())?)
         }
         Kind::SessionStart {} => {
             // If the store cannot be opened, the first prompt says so.
@@ -57,7 +59,7 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::SessionEnd {} => {
             servers::at_end(env, &origin);
             turns::forget(env, &origin.session);
-            Answer::with_notices(&engine()?.end_session(&origin)?.notices)
+            Answer::of(&engine()?.end_session(&origin)?)
         }
         Kind::BackstepStopped { tool_use_id, task_id } => {
             let has_ended = jobs::wait_for_end(&task_id);
@@ -80,27 +82,30 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::Other => Answer::default(),
     };
     if !from_mod {
-        answer.backstep = None;
+        (answer.backstep, answer.backstep_fails_closed) = (None, None);
     }
     Ok(answer)
 }
 
 fn take_prompt(engine: &Engine, origin: &Origin, prompt: &str, starts_turn: bool) -> anyhow::Result<Answer> {
-    let mut notices = Vec::new();
+    let mut all = Outcome::default();
     match ended_jobs(prompt) {
         // The client reports the end of a background job as a prompt, which is no new run.
         Some(jobs) => {
             for (key, ending) in jobs {
-                notices.extend(engine.finish(origin, key, ending)?.notices);
+                let outcome = engine.finish(origin, key, ending)?;
+                all.notices.extend(outcome.notices);
+                all.damage.extend(outcome.damage);
             }
         }
-        None if starts_turn => notices = engine.prompt(origin, prompt)?.notices,
+        None if starts_turn => all = engine.prompt(origin, prompt)?,
         None => {}
     }
-    let news = engine.news(origin)?;
+    let news: Vec<_> = engine.news(origin)?.into_iter().chain(all.damage_for_model()).collect();
     let for_model =
         (!news.is_empty()).then(|| Specific::UserPromptSubmit { additional_context: news.join("\n") });
-    Ok(Answer { hook_specific_output: for_model, ..Answer::with_notices(&notices) })
+    let backstep_fails_closed = Some(engine.settings().fail_closed);
+    Ok(Answer { hook_specific_output: for_model, backstep_fails_closed, ..Answer::of(&all) })
 }
 
 fn begin(
@@ -109,43 +114,59 @@ fn begin(
     event: &ToolEvent,
     progress: &dyn Progress,
 ) -> anyhow::Result<Answer> {
+    let unrecorded =
+        |cause: &str, objection| Outcome { notices: vec![failure(cause)], objection, ..Outcome::default() };
     if let Some(tool) = event.tool_use() {
         let launch = match backstep_engine::tools::may_need_entry(&tool.call.tool) {
             true => servers::launch_of(env, origin.root.as_ref().unwrap_or(&origin.cwd), &tool.server),
             false => Vec::new(),
         };
-        let outcome = Engine::open(env.clone())?.watch_tool(
-            origin,
-            &tool,
-            mcp_calls::is_hosted(&tool.server),
-            launch,
-            // A classic hook is started through a shell, so the client is not its parent.
-            env.var("CLAUDE_PID").and_then(|pid| pid.to_str()),
-            progress,
-        )?;
-        return Ok(Answer::with_notices(&outcome.notices));
+        // A classic hook is started through a shell, so the client is not its parent.
+        let client = env.var("CLAUDE_PID").and_then(|pid| pid.to_str());
+        return Ok(asking::decide(env, event, progress, |consent| {
+            let (tool, is_hosted) = (ToolUse { consent, ..tool.clone() }, mcp_calls::is_hosted(&tool.server));
+            Engine::open(env.clone())
+                .and_then(|engine| {
+                    engine.watch_tool(origin, &tool, is_hosted, launch.clone(), client, progress)
+                })
+                .unwrap_or_else(|cause| {
+                    let cause = cause.to_string();
+                    unrecorded(&cause, policy::judge_unrecorded_tool(env, origin, &tool, &cause))
+                })
+        }));
     }
     let Some(call) = event.call(&origin.cwd, &env.home)? else {
         return Ok(Answer::default());
     };
-    let begun = Engine::open(env.clone()).and_then(|engine| engine.begin(origin, call, progress));
-    let outcome = begun.inspect_err(|_| backstep_engine::mark_missed(env, origin))?;
-    let ask =
-        |reason| Specific::PreToolUse { permission_decision: "ask", permission_decision_reason: reason };
-    Ok(Answer { hook_specific_output: outcome.ask.map(ask), ..Answer::with_notices(&outcome.notices) })
+    Ok(asking::decide(env, event, progress, |consent| {
+        let (asks_first, call) = (consent.asks_first, Call { consent: Some(consent), ..call.clone() });
+        Engine::open(env.clone())
+            .and_then(|engine| engine.begin(origin, call.clone(), progress))
+            .unwrap_or_else(|cause| {
+                let cause = cause.to_string();
+                let objection = policy::judge_unrecorded(env, origin, &call, &cause);
+                if objection
+                    .as_ref()
+                    .is_none_or(|objection| matches!(objection, Objection::Ask(_)) && !asks_first)
+                {
+                    backstep_engine::mark_missed(env, origin);
+                }
+                unrecorded(&cause, objection)
+            })
+    }))
 }
 
 fn finish(engine: &Engine, origin: &Origin, event: &ToolEvent, failed: bool) -> anyhow::Result<Answer> {
-    if let Some(tool) = event.tool_use() {
-        let outcome = engine.watched_tool_ended(
-            origin,
-            &tool.key,
-            &tool.server,
-            &event.reply(failed),
-            event.is_read_only,
-        )?;
-        return Ok(Answer::with_notices(&outcome.notices));
-    }
-    let notices = engine.finish(origin, &event.key(), event.ending(failed))?.notices;
-    Ok(Answer { backstep: event.task().map(ForMod::Task), ..Answer::with_notices(&notices) })
+    let (outcome, task) = match event.tool_use() {
+        Some(tool) => {
+            let reply = event.reply(failed);
+            (engine.watched_tool_ended(origin, &tool.key, &tool.server, &reply, event.is_read_only)?, None)
+        }
+        None => (engine.finish(origin, &event.key(), event.ending(failed))?, event.task()),
+    };
+    let for_model = outcome.damage_for_model().map(|additional_context| match failed {
+        true => Specific::PostToolUseFailure { additional_context },
+        false => Specific::PostToolUse { additional_context },
+    });
+    Ok(Answer { hook_specific_output: for_model, backstep: task.map(ForMod::Task), ..Answer::of(&outcome) })
 }

@@ -27,6 +27,7 @@ impl ToolEvent {
             server: server.to_owned(),
             call,
             hints: Value::Null,
+            consent: Default::default(),
         })
     }
 

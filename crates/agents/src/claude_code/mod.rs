@@ -1,6 +1,7 @@
 //! Claude Code: classic hooks for every client, and a mod that takes over where the client can load it.
 
 mod answer;
+mod asking;
 mod dialog;
 mod doctor;
 mod event;
@@ -47,12 +48,17 @@ impl Agent for ClaudeCode {
     fn answer_hook(&self, env: &Environment, event: &[u8], progress: &dyn Progress) -> String {
         match hook::handle(env, event, progress) {
             Ok(answer) => answer.to_json(),
-            Err(error) => self.hook_failure(&format!("{error:#}")),
+            Err(error) => self.hook_failure(env, event, &format!("{error:#}")),
         }
     }
 
-    fn hook_failure(&self, cause: &str) -> String {
-        answer::Answer::failure(cause).to_json()
+    fn hook_failure(&self, env: &Environment, event: &[u8], cause: &str) -> String {
+        // By its text, since the event may be what could not be read.
+        let is_before_call = String::from_utf8_lossy(event).contains("\"PreToolUse\"");
+        let objection = is_before_call.then(|| backstep_engine::policy::after_failure(env, cause)).flatten();
+        let hook_specific_output = objection.map(answer::Specific::objecting);
+        answer::Answer { hook_specific_output, ..answer::Answer::with_notices(&[answer::failure(cause)]) }
+            .to_json()
     }
 
     fn install(&self, env: &Environment, scope: &Scope, edits: &mut Edits) {

@@ -15,6 +15,7 @@ pub const ID: &str = "backstep@backstep-local";
 
 const SOURCES: &[(&str, &str)] = &[
     ("mod/hooks/register.js", include_str!("../../../../js/claude-code/register.js")),
+    ("mod/hooks/asking.js", include_str!("../../../../js/claude-code/asking.js")),
     ("mod/hooks/carrier.js", include_str!("../../../../js/claude-code/carrier.js")),
     ("mod/hooks/command.js", include_str!("../../../../js/claude-code/command.js")),
     ("mod/hooks/core.js", include_str!("../../../../js/claude-code/core.js")),

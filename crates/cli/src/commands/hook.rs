@@ -16,8 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let answer = match backstep_agents::find_agent(&args.agent) {
-        Some(agent) => catch_unwind(AssertUnwindSafe(|| answer(agent, context)))
-            .unwrap_or_else(|_| agent.hook_failure("Backstep crashed")),
+        Some(agent) => answer(agent, context),
         None => {
             let message = format!("Backstep has no hooks for {:?}. Run `backstep setup`.", args.agent);
             serde_json::json!({ "systemMessage": message }).to_string()
@@ -29,11 +28,12 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
 }
 
 fn answer(agent: &dyn Agent, context: &Context) -> String {
-    let mut event = Vec::new();
-    match stdin().read_to_end(&mut event) {
-        Ok(_) => agent.answer_hook(&context.env, &event, &ProgressLines),
-        Err(error) => agent.hook_failure(&format!("cannot read the hook event: {error}")),
+    let (env, mut event) = (&context.env, Vec::new());
+    if let Err(error) = stdin().read_to_end(&mut event) {
+        return agent.hook_failure(env, &event, &format!("cannot read the hook event: {error}"));
     }
+    catch_unwind(AssertUnwindSafe(|| agent.answer_hook(env, &event, &ProgressLines)))
+        .unwrap_or_else(|_| agent.hook_failure(env, &event, "Backstep crashed"))
 }
 
 /// One line per update on standard error, for a caller that shows them.

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod approvals;
 mod carry;
 mod check;
 mod chore;
@@ -14,6 +15,7 @@ mod hook;
 mod keeper;
 mod log;
 mod mcp;
+mod policy;
 mod purge;
 mod redo;
 mod remote_part;
@@ -52,6 +54,14 @@ pub enum Command {
     Restore(restore::Args),
     /// Run a command so that it can be undone
     Exec(exec::Args),
+    /// Show or change what agents may do without asking
+    Policy(policy::Args),
+    /// List the calls that wait for your yes
+    Approvals(approvals::Args),
+    /// Let a waiting call run
+    Approve(approvals::ApproveArgs),
+    /// Stop a waiting call
+    Deny(approvals::DenyArgs),
     /// Protect the services that the project uses
     Connect(connect::Args),
     /// Stop watching a service, and forget its login
@@ -113,6 +123,10 @@ impl Command {
             Self::Snapshot(args) => snapshot::run(args, context),
             Self::Restore(args) => restore::run(args, context),
             Self::Exec(args) => exec::run(args, context),
+            Self::Policy(args) => policy::run(args, context),
+            Self::Approvals(args) => approvals::list(args, context),
+            Self::Approve(args) => approvals::approve(args, context),
+            Self::Deny(args) => approvals::deny(args, context),
             Self::Connect(args) => connect::run(args, context),
             Self::Disconnect(args) => connect::disconnect(args, context),
             Self::Wrap(args) => wrap::run(args, context),

@@ -16,6 +16,14 @@ pub fn run(context: &Context) -> anyhow::Result<Exit> {
     problems.retain(|problem| !status.problems.contains(problem));
     status.problems.extend(problems);
     status.connections = connections;
+    let policy = engine.policy(Some(&cwd))?;
+    for file in [policy.own].into_iter().chain(policy.repository) {
+        status.problems.extend(file.problem.map(|problem| format!("{}: {problem}", file.path)));
+    }
+    let held = engine.approvals(false)?.into_iter();
+    status
+        .waiting
+        .extend(held.map(|call| format!("a call of {} for your yes; see `backstep approvals`", call.tool)));
     if context.json {
         output::json(&status)?;
         return Ok(Exit::Done);

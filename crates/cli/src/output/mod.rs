@@ -11,6 +11,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
+use backstep_engine::report::{DeedReport, word};
 use jiff::{Timestamp, ZonedDateTime};
 
 pub use self::progress::ProgressLine;
@@ -71,6 +72,16 @@ pub fn when(time: Timestamp) -> String {
             then.strftime(if then.date() == today { "today %H:%M" } else { "%a %-d %b %H:%M" }).to_string()
         }
     }
+}
+
+/// What a call would do, in the words that a policy's rules use.
+pub fn deeds(deeds: &[DeedReport], more: usize) -> Vec<String> {
+    let line = |deed: &DeedReport| {
+        let kind = paint(DIM, format!("{:<8} {:<6}", word(deed.resource), word(deed.operation)));
+        let mark = if deed.undoable { String::new() } else { paint(CAUTION, "  cannot be undone") };
+        format!("{kind} {}{mark}", safe(deed.target.as_deref().unwrap_or_default()))
+    };
+    deeds.iter().map(line).chain((more > 0).then(|| paint(DIM, format!("… and {more} more")))).collect()
 }
 
 /// Adds up to `limit` of `lines`, and says how many were left out.

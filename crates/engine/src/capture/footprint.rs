@@ -1,22 +1,22 @@
 //! From a call to what must be watched and saved for it.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use backstep_files::{Priority, Scope};
 use backstep_intent::secrets::redact;
-use backstep_intent::shell::{self, Access, Knowledge, Target};
+use backstep_intent::shell::{self, Access, Target};
 use backstep_model::push::PushWatch;
 use backstep_model::{Claim, Gap, Watch};
 use backstep_postgres::Caller;
 
 use super::disk_world::DiskWorld;
-use super::{Call, Work, consent};
+use super::{Call, Work, consent, read_call};
 use crate::databases::DatabaseWatch;
 use crate::keeper::Watched;
 use crate::paths::{self, PathSet};
+use crate::policy::Proposal;
 use crate::{Engine, now};
 
 /// How long a call that names no timeout may run, and how late its end may be reported.
@@ -36,55 +36,30 @@ pub struct Footprint {
     pub databases: Vec<Watched>,
     pub pushes: Vec<shell::Push>,
     pub gaps: Vec<Gap>,
-    pub ask: Option<String>,
+    pub proposal: Proposal,
     /// What is wrong with the user's own list of commands.
     pub problems: Vec<String>,
 }
 
 impl Engine {
-    /// `None` for a call that is proven harmless.
-    pub(super) fn footprint(
-        &self,
-        call: &Call,
-        cwd: &Path,
-        project: &Path,
-        start: Instant,
-    ) -> Option<Footprint> {
+    /// All but `proposal` is left empty for a call that is proven harmless.
+    pub(super) fn footprint(&self, call: &Call, cwd: &Path, project: &Path, start: Instant) -> Footprint {
         let mut footprint = Footprint::default();
         // The rest of the hook's time is for saving.
         let world = DiskWorld { env: &self.env, until: start + self.settings.times()[0] / 3 };
-        let named = |paths: &[PathBuf]| shell::Footprint {
-            targets: paths
-                .iter()
-                .map(|path| cwd.join(paths::expand_home(path, &self.env.home)))
-                .map(|path| Target { path, access: Access::Destroy, follow: true, spares_ignored: false })
-                .collect(),
-            ..Default::default()
-        };
+        let (summary, reading) =
+            read_call(&self.env, call, (cwd, project), world.until, &mut footprint.problems);
+        footprint.proposal = Proposal::new(call, &summary, reading.clone());
+        if footprint.proposal.is_read {
+            return footprint;
+        }
+        footprint.summary = summary;
         let mut timeout = USUAL_TIMEOUT;
-        let reading = match &call.work {
-            Work::Shell { command, background, timeout: given } => {
-                let mut reading = shell::analyze(command, cwd, &self.knowledge(&mut footprint), &world);
-                if reading.read_only {
-                    return None;
-                }
-                reading.detaches |= background;
-                timeout = given.unwrap_or(timeout);
-                footprint.summary = command.clone();
-                reading
-            }
-            Work::Program(argv) => {
-                footprint.summary = command_line(argv);
-                footprint.watch.pid = Some(std::process::id());
-                shell::analyze_argv(argv, cwd, &self.knowledge(&mut footprint), &world)
-            }
-            Work::Opaque { label, paths } => {
-                footprint.summary = label.clone();
-                footprint.watch.pid = Some(std::process::id());
-                named(paths)
-            }
+        match &call.work {
+            Work::Shell { timeout: given, .. } => timeout = given.unwrap_or(timeout),
+            Work::Program(_) | Work::Opaque { .. } => footprint.watch.pid = Some(std::process::id()),
             Work::Tool(work) => {
-                (footprint.summary, footprint.basis) = (work.summary.clone(), Some(work.basis.clone()));
+                footprint.basis = Some(work.basis.clone());
                 (footprint.watch.exact, footprint.watch.awaited) = (true, work.awaited);
                 footprint.watch.pid = work.is_wrapped.then(std::process::id);
                 footprint.gaps.extend(work.gap.clone());
@@ -97,30 +72,21 @@ impl Engine {
                     .filter_map(|target| Some(self.project_of(target.path.parent()?)))
                     .take(16)
                     .collect();
-                shell::Footprint { targets: work.targets.clone(), ..Default::default() }
             }
-            Work::Paths(paths) => {
-                let reading = named(paths);
-                let shown =
-                    reading.targets.iter().map(|target| paths::shown(&paths::resolve(&target.path), project));
-                footprint.summary = shown.collect::<Vec<_>>().join(", ");
-                footprint.watch.exact = true;
-                reading
-            }
-        };
+            Work::Paths(_) => footprint.watch.exact = true,
+        }
         let lasts = i64::try_from(timeout.saturating_add(LATENESS).as_millis()).unwrap_or(i64::MAX);
         footprint.watch.until = Some(now().saturating_add(lasts));
         footprint.watch.lane = call.lane.clone();
         (footprint.watch.closed, footprint.watch.detaches) = (reading.closed, reading.detaches);
         footprint.only_unlinks = reading.only_unlinks;
-        footprint.ask = match &call.work {
-            Work::Shell { command, .. } if reading.programs.is_empty() => consent::needed_by_text(command),
-            _ => consent::needed(&reading.programs).or_else(|| consent::needed_by_code(&footprint.summary)),
-        };
+        footprint.watch.discards = reading.discards && !reading.keeps_changes;
+        let question =
+            footprint.proposal.is_command.then(|| consent::needed_by(&footprint.summary, &reading.programs));
         footprint.watch.pushes = PushWatch {
             is_opaque: reading.is_opaque || matches!(call.work, Work::Opaque { .. }),
             prunes: reading.prunes,
-            was_asked: footprint.ask.as_ref().is_some_and(|ask| ask.contains(consent::CHANGE_REMOTE)),
+            was_asked: question.flatten().is_some_and(|ask| ask.contains(consent::CHANGE_REMOTE)),
             ..PushWatch::default()
         };
         footprint.pushes = reading.pushes.clone();
@@ -136,28 +102,32 @@ impl Engine {
         };
         footprint.watch.databases = !watched.is_empty();
         footprint.watch.is_database_work = watched.iter().any(|one| one.is_database_work);
+        footprint.proposal.databases = watched.iter().map(|one| one.connection.clone()).collect();
+        footprint.proposal.database_gaps.clone_from(&gaps);
         footprint.databases = watched;
         footprint.gaps.extend(gaps);
+        let mut on_disk = footprint.gaps.len();
         if !footprint.watch.exact {
             self.add_roots(&mut footprint, project, cwd, &reading.workdirs);
+        }
+        // A command that writes only what it names loses nothing by a project that is not scanned.
+        if reading.closed {
+            on_disk = footprint.gaps.len();
         }
         self.add_claims(&mut footprint, reading.targets);
         let unknown =
             |word: &String| Gap::new(format!("could not tell which paths `{}` writes", redact(word)));
         footprint.gaps.extend(reading.unresolved.iter().take(5).map(unknown));
-        footprint.gaps.extend(reading.irreversible.into_iter().map(Gap::new));
-        Some(footprint)
+        footprint.proposal.file_gaps = footprint.gaps[on_disk..].to_vec();
+        footprint.gaps.extend(reading.hazards.into_iter().map(|hazard| Gap::new(hazard.sentence)));
+        let written_over = |device: PathBuf| Gap::at(device, "is a drive, and is not saved");
+        footprint.gaps.extend(reading.devices.into_iter().map(written_over));
+        footprint
     }
 
-    fn knowledge(&self, footprint: &mut Footprint) -> Knowledge {
-        let mut knowledge = Knowledge::builtin();
-        let path = self.env.store.join("commands.toml");
-        let problem = match std::fs::read_to_string(&path) {
-            Ok(text) => knowledge.extend(&text).err().map(|cause| cause.to_string()),
-            Err(cause) => (cause.kind() != ErrorKind::NotFound).then(|| cause.to_string()),
-        };
-        footprint.problems.extend(problem.map(|cause| format!("{} is ignored: {cause}", path.display())));
-        knowledge
+    /// How the policy would be shown the call.
+    pub(crate) fn proposal(&self, call: &Call, cwd: &Path, project: &Path) -> Proposal {
+        self.footprint(call, cwd, project, Instant::now()).proposal
     }
 
     /// What is scanned for every command in a project.
@@ -204,7 +174,6 @@ impl Engine {
                     footprint
                         .gaps
                         .push(Gap::at(store.as_path(), "is Backstep's own store, and undo depends on it"));
-                    footprint.ask = Some(consent::for_store(store));
                 }
                 if self.off_limits().iter().any(|barred| path.starts_with(barred)) {
                     continue;
@@ -266,7 +235,7 @@ impl Engine {
     }
 
     pub(crate) fn may_be_rebuildable(&self, path: &Path) -> bool {
-        path.iter().any(|part| self.settings.rebuildable.iter().any(|name| part == name.as_str()))
+        self.settings.is_rebuildable(path)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The life of an action, as agents report it: a prompt, then each call's beginning and end.
 
 mod attribute;
-mod consent;
+pub(crate) mod consent;
 mod disk_world;
 mod filter;
 mod footprint;
@@ -10,6 +10,7 @@ mod marks;
 mod missed;
 mod observe;
 mod own;
+mod reading;
 mod settle;
 
 use std::ffi::OsString;
@@ -20,11 +21,14 @@ use backstep_intent::secrets::redact;
 use backstep_model::{Action, ActionKind, Coverage, Gap, RawPath, Run, RunKind, Status, Watch};
 
 pub(crate) use self::attribute::Occasion;
+pub(crate) use self::disk_world::DiskWorld;
 pub use self::footprint::command_line;
 pub(crate) use self::gaps::{condense, reason, warning};
 pub use self::missed::mark_missed;
 pub(crate) use self::observe::Look;
 pub use self::own::Guard;
+pub(crate) use self::reading::read_call;
+use crate::policy::{Consent, Judge, Objection, Saved};
 use crate::{Engine, Progress, Result, Silent, now};
 
 /// Commands and prompts are cut to this many bytes.
@@ -49,6 +53,8 @@ pub struct Call {
     pub lane: Option<String>,
     pub tool: String,
     pub work: Work,
+    /// `None` for a person's own command, which the policy does not judge.
+    pub consent: Option<Consent>,
 }
 
 #[derive(Clone, Debug)]
@@ -83,10 +89,20 @@ pub enum Ending {
 pub struct Outcome {
     /// For the user: what is not protected, and why.
     pub notices: Vec<String>,
-    /// The call needs a person's yes, for this reason.
-    pub ask: Option<String>,
+    /// For the user and the model: what a call has destroyed, and the way back.
+    pub damage: Vec<String>,
+    /// The call must not simply run. Nothing is recorded of it, unless its client is the one to ask.
+    pub objection: Option<Objection>,
     /// To be sent in place of the call's own SQL: the same, behind the commit gate.
     pub sql: Option<String>,
+}
+
+impl Outcome {
+    pub fn damage_for_model(&self) -> Option<String> {
+        let advice =
+            "If that was not meant, tell the user and offer that undo; do not rebuild it from memory.";
+        (!self.damage.is_empty()).then(|| format!("Backstep: {} {advice}", self.damage.join(" ")))
+    }
 }
 
 impl Engine {
@@ -108,24 +124,29 @@ impl Engine {
         Ok(outcome)
     }
 
-    /// Saves what the call may change. The call must wait until this returns.
+    /// Judges the call, and saves what it may change. The call must wait until this returns.
     pub fn begin(&self, origin: &Origin, call: Call, progress: &dyn Progress) -> Result<Outcome> {
         let start = Instant::now();
         let journal = &self.store.journal;
         let run = journal.current_run(&origin.session)?;
         let session_project = self.session_project(origin, run.as_ref());
         let project = self.project_within(&origin.cwd, session_project.as_deref());
-        let Some(mut footprint) = self.footprint(&call, &origin.cwd, &project, start) else {
-            return Ok(Outcome::default());
-        };
-        let mut outcome =
-            Outcome { notices: footprint.problems.clone(), ask: footprint.ask.clone(), sql: None };
+        let mut footprint = self.footprint(&call, &origin.cwd, &project, start);
+        let (is_read, proposal) = (footprint.proposal.is_read, std::mem::take(&mut footprint.proposal));
+        let judge = (call.consent.as_ref())
+            .map(|consent| Judge::new((&self.env, &self.settings), (origin, &project), consent, proposal));
+        let objection = judge.as_ref().and_then(Judge::before_saving);
+        if is_read || objection.is_some() {
+            return Ok(Outcome { objection, ..Outcome::default() });
+        }
+        let judged = |saved| judge.as_ref()?.after_saving(&saved);
+        let mut outcome = Outcome { notices: footprint.problems.clone(), ..Outcome::default() };
         let twin = journal.action_by_key(&origin.session, &call.key)?;
         let is_wrapped = matches!(&call.work, Work::Tool(work) if work.is_wrapped);
         let is_repeat =
             |twin: &Action| twin.status == Status::Running && twin.summary == stored(&footprint.summary);
         if !is_wrapped && twin.as_ref().is_some_and(is_repeat) {
-            return Ok(outcome);
+            return Ok(Outcome { objection: judged(Saved::AllBut(Vec::new())), ..outcome });
         }
         // A wrapper knows more than the hook that saw the call first, and sees each retry of it.
         let twin = twin.filter(|twin| is_wrapped && twin.tally.is_empty() && twin.undone_by.is_none());
@@ -166,21 +187,39 @@ impl Engine {
             journal.add_action(&mut action, &also)?;
             Ok(action)
         })?;
+        let (watched, pushes) =
+            (std::mem::take(&mut footprint.databases), std::mem::take(&mut footprint.pushes));
+        let (mut saved, mut is_saved) = (Saved::AllBut(Vec::new()), false);
         if !self.settings.paused {
-            let watched = std::mem::take(&mut footprint.databases);
-            let pushes = std::mem::take(&mut footprint.pushes);
             match self.save_before(&action, footprint, start, progress) {
-                Ok((saved, settled)) => {
-                    action = saved;
-                    self.survey_remotes(&mut action, &pushes, start)?;
-                    outcome.sql = self.start_watching(&mut action, watched)?;
+                Ok((with_state, skipped, settled)) => {
+                    (action, saved, is_saved) = (with_state, Saved::AllBut(skipped), true);
                     outcome.notices.extend(settled.notices);
+                    outcome.damage = settled.damage;
                 }
                 Err(cause) => {
-                    unprotected(&mut action, format!("nothing could be saved: {cause}"));
+                    let reason = format!("nothing could be saved: {cause}");
+                    unprotected(&mut action, &reason);
                     journal.write(|| journal.update_action(&action)).map_err(|_| cause)?;
+                    saved = Saved::Failed(reason);
                 }
             }
+        }
+        outcome.objection = judged(saved);
+        let may_run = |objection: &Option<Objection>| match objection {
+            Some(Objection::Ask(_)) => call.consent.as_ref().is_some_and(|consent| !consent.asks_first),
+            other => other.is_none(),
+        };
+        if is_saved && may_run(&outcome.objection) {
+            self.survey_remotes(&mut action, &pushes, start)?;
+            match self.start_watching(&mut action, watched)? {
+                Ok(sql) => outcome.sql = sql,
+                Err(reason) => outcome.objection = judged(Saved::Failed(reason)).or(outcome.objection),
+            }
+        }
+        if !may_run(&outcome.objection) {
+            journal.write(|| journal.remove_action(&action))?;
+            return Ok(Outcome { notices: Vec::new(), ..outcome });
         }
         outcome.notices.extend(self.first_warning(&action)?);
         Ok(outcome)

@@ -31,7 +31,7 @@ impl Engine {
         let root = Some(self.here(cwd)?.project);
         let origin = Origin { agent: "exec".into(), via: via.into(), session, cwd: cwd.to_owned(), root };
         self.store.journal.write(|| self.add_run(&origin, RunKind::Exec, &prompt))?;
-        let call = Call { key: KEY.into(), lane: None, tool: tool.into(), work };
+        let call = Call { key: KEY.into(), lane: None, tool: tool.into(), work, consent: None };
         let notices = self.begin(&origin, call, progress)?.notices;
         // The work may take hours.
         self.store.lease.suspend();
@@ -41,7 +41,9 @@ impl Engine {
     /// Records what the protected work changed.
     pub fn release(&self, guard: &Guard, ending: Ending) -> Result<(Option<ActionReport>, Outcome)> {
         self.store.lease.resume()?;
-        let outcome = self.finish(&guard.origin, KEY, ending)?;
+        let mut outcome = self.finish(&guard.origin, KEY, ending)?;
+        // There is no model to tell.
+        outcome.notices.append(&mut outcome.damage);
         let action = self.store.journal.action_by_key(&guard.origin.session, KEY)?;
         Ok((action.map(|action| self.report_action(&action)).transpose()?, outcome))
     }

@@ -1,7 +1,9 @@
 //! Opening and closing actions around an observation, including those whose end nobody reports.
 
+use std::path::Path;
 use std::time::Instant;
 
+use backstep_files::Skipped;
 use backstep_model::{Action, ActionKind, Coverage, Gap, Millis, RawPath, Status, Weight};
 
 use super::footprint::Footprint;
@@ -14,14 +16,15 @@ use crate::{Engine, Progress, Result, Silent, now};
 const HOUR: Millis = 3_600_000;
 
 impl Engine {
-    /// The scan before a call. It also ends the calls that this one shows to be over.
+    /// The scan before a call. It also ends the calls that this one shows to be over, and gives what it left out that
+    /// cannot be rebuilt.
     pub(super) fn save_before(
         &self,
         new: &Action,
         footprint: Footprint,
         start: Instant,
         progress: &dyn Progress,
-    ) -> Result<(Action, Outcome)> {
+    ) -> Result<(Action, Vec<Skipped>, Outcome)> {
         let superseded = |old: &Action| {
             old.session == new.session && old.watch.lane == new.watch.lane && old.status == Status::Running
         };
@@ -32,7 +35,7 @@ impl Engine {
         scopes.extend(over.iter().flat_map(|old| self.scopes(&old.watch, &[])));
         let occasion = Occasion::Begin { only_unlinks: footprint.only_unlinks };
         let look = Look { scopes, start: Some(start), occasion, progress };
-        let (action, outcome) = self.observe(look, |seen| {
+        let (action, mut skipped, outcome) = self.observe(look, |seen| {
             let mut outcome = close_unreported(seen, &over);
             let mut action = Action { coverage: Coverage::Full, gaps: Vec::new(), ..new.clone() };
             (action.before, action.watch) = (seen.tree, footprint.watch);
@@ -52,9 +55,19 @@ impl Engine {
                 action.coverage = Coverage::None;
             }
             self.store.journal.update_action(&action)?;
-            Ok((action, outcome))
+            Ok((action, std::mem::take(&mut seen.skipped), outcome))
         })?;
-        Ok((action, self.with_pushes(outcome, &over, Moment::InPassing)?))
+        let ignores = self.git.ignores();
+        // A folder that the call names is scanned like any other, so its name has to be looked at again.
+        let can_be_rebuilt = |folder: &Path| {
+            self.settings.is_rebuildable(folder.file_name().unwrap_or_default().as_ref())
+                && (ignores.is_ignored(folder) || self.repository_of(folder).is_none())
+        };
+        skipped.retain(|skip| {
+            let mut folders = skip.path.ancestors().take_while(|folder| !action.project.starts_with(folder));
+            !skip.rebuildable && !folders.any(can_be_rebuilt)
+        });
+        Ok((action, skipped, self.with_findings(outcome, &over, Moment::InPassing)?))
     }
 
     /// The scan after a call whose end was reported.
@@ -103,13 +116,15 @@ impl Engine {
                     ..Outcome::default()
                 })
             })?;
-        self.with_pushes(outcome, std::slice::from_ref(ended), Moment::End)
+        self.with_findings(outcome, std::slice::from_ref(ended), Moment::End)
     }
 
-    /// Pushes are found from effects on disk, so they are looked for after an observation.
-    fn with_pushes(&self, mut outcome: Outcome, actions: &[Action], moment: Moment) -> Result<Outcome> {
+    /// Pushes and damage are found from effects on disk, so they are looked for after an observation.
+    fn with_findings(&self, mut outcome: Outcome, actions: &[Action], moment: Moment) -> Result<Outcome> {
         for action in actions {
             outcome.notices.extend(self.record_pushes(&action.id, moment)?);
+            // The call is recorded, which a failure to describe it must not put in doubt.
+            outcome.damage.extend(self.new_damage(action).ok().flatten());
         }
         Ok(outcome)
     }
@@ -143,7 +158,7 @@ impl Engine {
         }
         let look = Look { scopes, start: Some(Instant::now()), occasion, progress: &Silent };
         let outcome = self.observe(look, |seen| Ok(close_unreported(seen, &open)))?;
-        self.with_pushes(outcome, &observed, Moment::InPassing)
+        self.with_findings(outcome, &observed, Moment::InPassing)
     }
 
     pub(crate) fn calls_in(&self, projects: &[RawPath], or: impl Fn(&Action) -> bool) -> Result<Vec<Action>> {

@@ -155,24 +155,25 @@ impl Engine {
         env
     }
 
-    /// Gives the SQL to send in place of the call's own, if the commit gate applies.
+    /// Gives the SQL to send in place of the call's own, if the commit gate applies, or says why nothing is watched.
     pub(crate) fn start_watching(
         &self,
         action: &mut Action,
         watched: Vec<Watched>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Result<Option<String>, String>> {
         if watched.is_empty() {
-            return Ok(None);
+            return Ok(Ok(None));
         }
         let request =
             Request::Begin { action: action.id.clone(), watched, limits: self.settings.database_limits() };
-        self.ask_keeper(&request, true).map(|answer| answer.sql).or_else(|cause| {
+        self.ask_keeper(&request, true).map(|answer| Ok(answer.sql)).or_else(|cause| {
+            let reason = format!("the database was not watched: {cause}");
             *action = self.amend(action, |action| {
                 action.watch.databases = false;
-                action.add_gap(Gap::new(format!("the database was not watched: {cause}")));
+                action.add_gap(Gap::new(&reason));
                 Ok(())
             })?;
-            Ok(None)
+            Ok(Err(reason))
         })
     }
 

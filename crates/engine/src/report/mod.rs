@@ -3,6 +3,7 @@
 
 mod history;
 mod plan;
+mod policy;
 mod retention;
 mod status;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 pub use self::history::*;
 pub use self::plan::*;
+pub use self::policy::*;
 pub use self::retention::*;
 pub use self::status::*;
 

@@ -19,6 +19,36 @@ pub struct Client {
     pub via: &'static str,
 }
 
+impl Client {
+    /// Where its calls belong when no hook has said.
+    pub fn origin(&self) -> Origin {
+        let agent =
+            self.name.as_ref().map_or("mcp client".into(), |(name, version)| format!("{name} {version}"));
+        let agent = agent.trim().chars().take(100).collect::<String>();
+        // A client starts each of its servers itself, so they share a parent.
+        let place = [agent.as_bytes(), backstep_model::name_bytes(self.folder.as_os_str())].concat();
+        let session = format!(
+            "mcp-{:.6}-{}",
+            backstep_model::Hash::of(&place).to_string(),
+            std::os::unix::process::parent_id()
+        );
+        Origin {
+            agent,
+            via: self.via.into(),
+            session,
+            cwd: self.folder.clone(),
+            root: Some(self.folder.clone()),
+        }
+    }
+}
+
+impl Origin {
+    /// Of one from [`Engine::caller`]: no hook has named its session.
+    pub fn is_guessed(&self) -> bool {
+        self.root.is_some()
+    }
+}
+
 impl Engine {
     /// Where a call that is about to be recorded belongs. `key` is the client's own id for it.
     pub fn caller(&self, key: Option<&str>, client: &Client) -> Result<Origin> {
@@ -26,18 +56,7 @@ impl Engine {
         if let Some(told) = key.map(|key| journal.announcement(key)).transpose()?.flatten() {
             return Ok(Origin { agent: told.agent, via, session: told.session, cwd: told.cwd.0, root: None });
         }
-        let agent =
-            client.name.as_ref().map_or("mcp client".into(), |(name, version)| format!("{name} {version}"));
-        let agent = agent.trim().chars().take(100).collect::<String>();
-        // A client starts each of its servers itself, so they share a parent.
-        let place = [agent.as_bytes(), backstep_model::name_bytes(client.folder.as_os_str())].concat();
-        let session = format!(
-            "mcp-{:.6}-{}",
-            backstep_model::Hash::of(&place).to_string(),
-            std::os::unix::process::parent_id()
-        );
-        let origin =
-            Origin { agent, via, session, cwd: client.folder.clone(), root: Some(client.folder.clone()) };
+        let origin = client.origin();
         let since = jiff::Timestamp::try_from(client.since).unwrap_or_default().as_millisecond();
         let pause = (self.settings.run_gap_seconds * 1000.0) as Millis;
         journal.write(|| -> Result<()> {

@@ -35,12 +35,7 @@ impl Engine {
     ) -> Result<Option<ToolWork>> {
         let ToolUse { server, call, hints, .. } = tool;
         let (name, is_wrapped) = (&call.tool, connection.is_wrapper());
-        let work = |basis: &str| ToolWork {
-            summary: format!("{server} {}", call.args),
-            basis: stored(basis),
-            is_wrapped,
-            ..ToolWork::default()
-        };
+        let work = |basis: &str| ToolWork { basis: stored(basis), is_wrapped, ..ToolWork::about(tool) };
         let without_undo = |basis: &str, why: &str| ToolWork {
             gap: Some(Gap::at(address(server), stored(&format!("{name} {why}")))),
             ..work(basis)
@@ -58,12 +53,13 @@ impl Engine {
                     Ok(started) => {
                         let place = started.project().map(|project| format!(", in the project {project}"));
                         let basis = basis + &place.unwrap_or_default();
+                        let remote_state = started.target();
                         let awaited = Awaited::Rule {
                             server: server.clone(),
                             watched: !is_wrapped,
                             started: started.within(connection.scope()).into(),
                         };
-                        ToolWork { awaited: Some(self.keep(&awaited)?), ..work(&basis) }
+                        ToolWork { awaited: Some(self.keep(&awaited)?), remote_state, ..work(&basis) }
                     }
                 },
             }));
@@ -83,6 +79,7 @@ impl Engine {
         let guess = mcp::guess(&seen);
         let sql = if let Guess::Sql(sql) = &guess { Some(sql.as_str()) } else { None };
         let summary = sql.map_or_else(|| work("").summary, |sql| format!("{server} {sql}"));
+        let work = |basis: &str| ToolWork { sql: sql.map(Into::into), ..work(basis) };
         let files = connection.backend().files;
         if sql.is_some() && !files.is_empty() {
             let target = |path| Target { path, access: Access::Destroy, follow: true, spares_ignored: false };
@@ -105,7 +102,7 @@ impl Engine {
             let awaited = (!is_sure || sql.is_none()).then(|| self.keep(&guessed)).transpose()?;
             return Ok(Some(ToolWork { summary, databases: watch, gated, awaited, ..work(basis) }));
         }
-        Ok(Some(match guess {
+        Ok(Some(match &guess {
             Guess::Read => return Ok(None),
             Guess::Firebase => match rules.lacking(call, &|tool| connection.lists(tool)) {
                 Some(needed) => without_undo(
@@ -118,6 +115,7 @@ impl Engine {
                 let advice = "add `--pg URL` to its `backstep wrap`, or run `backstep connect postgres`";
                 ToolWork {
                     summary,
+                    sql: sql.map(Into::into),
                     ..without_undo(BY_SQL, &format!("writes to a database that is not connected; {advice}"))
                 }
             }
@@ -126,17 +124,15 @@ impl Engine {
             }
             Guess::Files { paths, destroys } => {
                 let (targets, is_sure) =
-                    self.local_targets(&paths, destroys, folders.unwrap_or_default(), connection);
+                    self.local_targets(paths, *destroys, folders.unwrap_or_default(), connection);
                 let reason =
                     format!("{name} changed no local file, and nothing else that it changed can be undone");
                 let guessed = Awaited::Guess(Gap::at(address(server), reason));
                 let awaited = (!is_sure).then(|| self.keep(&guessed)).transpose()?;
-                ToolWork {
-                    summary: format!("{server} {}", paths.join(", ")),
-                    targets,
-                    awaited,
-                    ..work(BY_PATHS)
-                }
+                let summary = format!("{server} {}", paths.join(", "));
+                let mut work = ToolWork { summary, targets, awaited, ..work(BY_PATHS) };
+                work.note_removals(name);
+                work
             }
             Guess::Write => {
                 let advice = match (rules.problems.first(), rules.near_miss(server, name)) {

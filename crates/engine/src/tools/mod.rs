@@ -12,7 +12,8 @@ mod watched;
 
 use std::path::PathBuf;
 
-use backstep_intent::shell::Target;
+use backstep_intent::mcp::{self, Verb};
+use backstep_intent::shell::{Access, Removal, Target};
 use backstep_model::remote::RemoteChange;
 use backstep_model::{Action, Coverage, Doubt, Gap, Hash, RawPath, Status, What};
 pub use backstep_remote::{Call as ToolCall, Failure, Listener, Reply, Rules, Server};
@@ -28,6 +29,7 @@ pub use self::decide::is_plain_read;
 pub use self::lines::rule_files;
 pub use self::supabase::may_need_entry;
 use crate::capture::{Call, Ending, Origin, Outcome, Work, stored};
+use crate::policy::Consent;
 use crate::{Engine, Progress, Result};
 
 /// The gap of a call that is closed before its rule has seen a result.
@@ -47,6 +49,16 @@ pub struct ToolUse {
     pub call: ToolCall,
     /// The tool's `annotations`, or null.
     pub hints: Value,
+    pub consent: Consent,
+}
+
+impl ToolUse {
+    pub(crate) fn as_call(&self, work: ToolWork) -> Call {
+        // A client may have many calls open, so one's start does not show that another is over.
+        let lane = if work.is_wrapped { Some(self.key.clone()) } else { self.lane.clone() };
+        let consent = Some(self.consent.clone());
+        Call { key: self.key.clone(), lane, tool: self.call.tool.clone(), work: Work::Tool(work), consent }
+    }
 }
 
 /// The connection that a call is about to go through.
@@ -77,6 +89,39 @@ pub struct ToolWork {
     /// The argument that holds SQL to be gated.
     gated: Option<&'static str>,
     pub(crate) is_wrapped: bool,
+    /// The rest is for the policy.
+    pub(crate) server: String,
+    pub(crate) is_read: bool,
+    pub(crate) removals: Vec<Removal>,
+    pub(crate) sql: Option<String>,
+    pub(crate) remote_state: Option<Value>,
+}
+
+impl ToolWork {
+    pub(crate) fn about(tool: &ToolUse) -> Self {
+        Self {
+            summary: format!("{} {}", tool.server, tool.call.args),
+            server: tool.server.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Makes `paths` the targets of the tool with this name.
+    pub(crate) fn name_files(&mut self, tool: &str, paths: impl Iterator<Item = PathBuf>) {
+        let target = |path| Target { path, access: Access::Destroy, follow: false, spares_ignored: false };
+        self.targets = paths.map(target).collect();
+        self.note_removals(tool);
+    }
+
+    /// Of a move's two paths, the one that is there is taken for its source.
+    fn note_removals(&mut self, tool: &str) {
+        let verb = mcp::verb(tool);
+        let there = self.targets.iter().filter(|target| {
+            matches!(verb, Verb::Deletes | Verb::Moves) && target.path.symlink_metadata().is_ok()
+        });
+        self.removals =
+            there.map(|target| Removal { path: target.path.clone(), is_move: verb == Verb::Moves }).collect();
+    }
 }
 
 /// What waits in the store for a call's result.
@@ -114,14 +159,10 @@ impl Engine {
         let started_in =
             self.session_project(origin, self.store.journal.current_run(&origin.session)?.as_ref());
         let project = self.project_within(&origin.cwd, started_in.as_deref());
-        let Some(work) = self.decide(tool, rules, &project, connection)? else {
-            return Ok(Default::default());
-        };
+        let work = self.decide(tool, rules, &project, connection)?;
+        let work = work.unwrap_or_else(|| ToolWork { is_read: true, ..ToolWork::about(tool) });
         let gated = work.gated;
-        // A client may have many calls open, so one's start does not show that another is over.
-        let lane = if work.is_wrapped { Some(tool.key.clone()) } else { tool.lane.clone() };
-        let call = Call { key: tool.key.clone(), lane, tool: tool.call.tool.clone(), work: Work::Tool(work) };
-        let outcome = self.begin(origin, call, progress)?;
+        let outcome = self.begin(origin, tool.as_call(work), progress)?;
         let arguments = gated.zip(outcome.sql.as_deref()).map(|(argument, sql)| {
             let mut arguments = tool.call.args.clone();
             arguments[argument] = sql.into();
@@ -198,7 +239,7 @@ impl Engine {
             Some(Failure::Refused(_)) => Ending::Failed,
             Some(_) => Ending::Interrupted,
         };
-        self.finish(origin, key, ending)?;
+        let damage = self.finish(origin, key, ending)?.damage;
         let action = self.amend(&begun, |action| {
             if let Some(gap) = guessed.filter(|_| action.tally.is_empty()) {
                 action.add_gap(gap);
@@ -208,6 +249,7 @@ impl Engine {
         })?;
         Ok(Outcome {
             notices: crate::capture::warning(&action, &begun.gaps).into_iter().collect(),
+            damage,
             ..Outcome::default()
         })
     }

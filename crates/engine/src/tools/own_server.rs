@@ -2,41 +2,36 @@
 
 use std::path::{Path, PathBuf};
 
-use backstep_intent::shell::{Access, Target};
 use backstep_model::{ActionKind, Id};
 
-use super::{Client, ToolWork};
-use crate::capture::{Call, Origin, Outcome, Work};
+use super::{Client, ToolUse, ToolWork};
+use crate::capture::{Origin, Outcome};
+use crate::policy::{Judge, Objection, Saved};
 use crate::report::PlanReport;
 use crate::{Engine, Error, Result, Silent, paths};
 
 impl Engine {
-    /// Saves the resolved `paths` that a file tool is about to change. [`Engine::finish`] ends the call.
-    pub fn begin_file_tool(
-        &self,
-        origin: &Origin,
-        key: &str,
-        tool: &str,
-        paths: &[&Path],
-    ) -> Result<Outcome> {
+    /// Judges a file tool's call, and saves the resolved `paths` that it is about to change. [`Engine::finish`] ends it.
+    pub fn begin_file_tool(&self, origin: &Origin, tool: &ToolUse, paths: &[&Path]) -> Result<Outcome> {
         let project = self.project_of(&origin.cwd);
-        let target = |path: &&Path| Target {
-            path: path.into(),
-            access: Access::Destroy,
-            follow: false,
-            spares_ignored: false,
-        };
-        let work = ToolWork {
+        let mut work = ToolWork {
             summary: paths.iter().map(|path| paths::shown(path, &project)).collect::<Vec<_>>().join(" → "),
             basis: "one of Backstep's own file tools".into(),
-            targets: paths.iter().map(target).collect(),
             // Like a wrapper, it takes over the action of a hook that saw the call first.
             is_wrapped: true,
-            ..ToolWork::default()
+            ..ToolWork::about(tool)
         };
-        let call =
-            Call { key: key.into(), lane: Some(key.into()), tool: tool.into(), work: Work::Tool(work) };
-        self.begin(origin, call, &Silent)
+        work.name_files(&tool.call.tool, paths.iter().map(Into::into));
+        self.begin(origin, tool.as_call(work), &Silent)
+    }
+
+    /// For the server's other tools, which are no actions or record themselves.
+    pub fn judge_own_tool(&self, origin: &Origin, tool: &ToolUse, is_read: bool) -> Option<Objection> {
+        let (call, project) =
+            (tool.as_call(ToolWork { is_read, ..ToolWork::about(tool) }), self.project_of(&origin.cwd));
+        let proposal = self.proposal(&call, &origin.cwd, &project);
+        let judge = Judge::new((&self.env, &self.settings), (origin, &project), &tool.consent, proposal);
+        judge.before_saving().or_else(|| judge.after_saving(&Saved::AllBut(Vec::new())))
     }
 
     /// Names the agent that asked for a snapshot or an undo as its actor.
@@ -72,7 +67,7 @@ impl Engine {
             return Ok(Some("it changes a git remote"));
         }
         // A session that no hook has named goes by the client's process id, which an earlier client may have had.
-        let is_guessed = origin.root.is_some();
+        let is_guessed = origin.is_guessed();
         let since = jiff::Timestamp::try_from(client.since).unwrap_or_default().as_millisecond();
         for planned in &plan.actions {
             let action = self.action(&Id(planned.id.clone()))?;

@@ -79,7 +79,8 @@ impl Engine {
         let rules = Rules::load(&rule_files(&self.env, &[]));
         let connection = Watched { line: self.client_line(origin, &tool.server), folders, scope, launch };
         // Gaps are told at the end, when it is known whether the call was a read after all.
-        self.begin_tool(origin, tool, &rules, &connection, progress).map(|_| Outcome::default())
+        let (outcome, _) = self.begin_tool(origin, tool, &rules, &connection, progress)?;
+        Ok(Outcome { notices: Vec::new(), ..outcome })
     }
 
     /// `was_read`: the client says that the tool has `readOnlyHint`.
@@ -125,7 +126,9 @@ impl Engine {
             }
             Ok(())
         })?;
-        Ok(Outcome { notices: self.first_warning(&action)?.into_iter().collect(), ..Outcome::default() })
+        let damage = action.watch.is_damage_told.then(|| self.damage(&action.id.0)).transpose()?.flatten();
+        let notices = self.first_warning(&action)?.into_iter().collect();
+        Ok(Outcome { notices, damage: damage.into_iter().collect(), ..Outcome::default() })
     }
 
     fn client_project(&self, origin: &Origin) -> PathBuf {

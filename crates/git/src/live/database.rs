@@ -83,6 +83,15 @@ impl Database {
         commit.is_ok_and(|commit| commit.parent_ids().any(|parent| !self.has(parent.as_bytes())))
     }
 
+    /// In hex. None for what is no commit.
+    pub fn parents(&self, commit: &str) -> Vec<String> {
+        let commit =
+            Oid::from_str_ext(commit, self.repo.object_format()).and_then(|name| self.repo.find_commit(name));
+        commit
+            .map(|commit| commit.parent_ids().map(|parent| parent.to_string()).collect())
+            .unwrap_or_default()
+    }
+
     /// What `commit` has at each of `paths`.
     pub fn committed(&self, commit: &str, paths: &[&BString]) -> Result<Vec<Option<Committed>>> {
         let name = Oid::from_str_ext(commit, self.repo.object_format());

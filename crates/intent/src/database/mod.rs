@@ -12,7 +12,7 @@ use serde::Deserialize;
 pub use self::clients::urls_in;
 pub use self::dotenv::{as_pasted, connection_strings, variables};
 use crate::shell::World;
-use crate::supabase;
+use crate::{sql, supabase};
 
 const MAX_SCRIPT: usize = 256 << 10;
 const MAX_SCRIPTS: usize = 16;
@@ -23,6 +23,7 @@ const SCRIPT_ENDINGS: [&str; 9] = ["js", "mjs", "cjs", "ts", "mts", "py", "rb", 
 #[serde(deny_unknown_fields)]
 struct Signs {
     clients: Vec<String>,
+    other_clients: Vec<String>,
     logs_in: Vec<String>,
     offline: Vec<String>,
     words: Vec<String>,
@@ -106,6 +107,46 @@ pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn Wor
         aims: clients::aims(command, all),
         supabase,
     }
+}
+
+/// The SQL that can be seen on its way to a client: in arguments, in a here-document, and in files.
+pub fn visible_sql(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn World) -> Vec<String> {
+    let mut clients = SIGNS.clients.iter().chain(&SIGNS.other_clients);
+    if !clients.any(|phrase| programs.iter().any(|argv| has_phrase(argv, phrase))) {
+        return Vec::new();
+    }
+    let arguments = || programs.iter().flat_map(|argv| argv.iter().skip(1)).map(String::as_str);
+    let values = arguments().map(|word| match word.split_once('=') {
+        Some((option, value)) if option.starts_with("--") => value,
+        _ => word.strip_prefix("-c").unwrap_or(word),
+    });
+    let mut scripts: Vec<String> = values
+        .filter(|text| sql::starts_like_sql(text) && text.contains(char::is_whitespace))
+        .map(Into::into)
+        .collect();
+    for (at, _) in command.match_indices("<<").take(MAX_SCRIPTS) {
+        let (line, body) = command[at + 2..].split_once('\n').unwrap_or((&command[at + 2..], ""));
+        let text = match line.strip_prefix('<') {
+            Some(string) => string.trim().trim_matches(['\'', '"']).to_owned(),
+            None => {
+                let end = line
+                    .split_whitespace()
+                    .find(|word| *word != "-")
+                    .unwrap_or_default()
+                    .trim_matches(['-', '\'', '"']);
+                body.lines()
+                    .take_while(|line| line.trim() != end)
+                    .filter(|line| !line.starts_with('\\'))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            }
+        };
+        scripts.extend(text.lines().any(sql::starts_like_sql).then_some(text));
+    }
+    let words = arguments().chain(command.split(|c: char| c.is_whitespace() || "<;&|\"'".contains(c)));
+    scripts.extend(files(words, &["sql"], cwd, world).iter().map(|text| text.to_str_lossy().into_owned()));
+    scripts.dedup();
+    scripts
 }
 
 /// A program is listed once, however often it runs.

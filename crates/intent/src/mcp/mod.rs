@@ -34,6 +34,19 @@ pub enum Guess {
     Write,
 }
 
+/// What a tool that writes does to its object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Creates,
+    Writes,
+    Moves,
+    Deletes,
+}
+
+pub fn verb(name: &str) -> Verb {
+    Name::new(name).verb()
+}
+
 pub fn guess(tool: &Tool) -> Guess {
     let name = Name::new(tool.name);
     let hinted = |hint: &str| tool.hints[hint] == true;

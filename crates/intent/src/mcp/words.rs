@@ -5,12 +5,16 @@ use std::sync::LazyLock;
 use heck::ToSnakeCase;
 use serde::Deserialize;
 
+use super::Verb;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Words {
     reading: Vec<String>,
     r#final: Vec<String>,
     destroying: Vec<String>,
+    moving: Vec<String>,
+    creating: Vec<String>,
     writing: Vec<String>,
     pub sql_arguments: Vec<String>,
     pub path_arguments: Vec<String>,
@@ -46,6 +50,16 @@ impl Name {
 
     pub fn destroys(&self) -> bool {
         self.0.iter().any(|word| WORDS.destroying.contains(word))
+    }
+
+    pub fn verb(&self) -> Verb {
+        let has_any = |words: &[String]| self.0.iter().any(|word| words.contains(word));
+        match () {
+            () if has_any(&WORDS.moving) => Verb::Moves,
+            () if self.destroys() => Verb::Deletes,
+            () if has_any(&WORDS.creating) => Verb::Creates,
+            () => Verb::Writes,
+        }
     }
 
     pub fn final_verb(&self) -> Option<&'static str> {

@@ -19,15 +19,45 @@ pub struct Footprint {
     pub workdirs: Vec<PathBuf>,
     /// Words that will be written or deleted at a place that cannot be worked out. Already redacted.
     pub unresolved: Vec<String>,
-    /// What its programs do beyond this machine that nothing takes back, each as a sentence.
-    pub irreversible: Vec<String>,
+    /// What its programs do that nothing takes back.
+    pub hazards: Vec<Hazard>,
+    /// The targets that it deletes or moves away.
+    pub removals: Vec<Removal>,
+    /// Folders too vast to be targets, in which it deletes more than can be listed.
+    pub purged: Vec<PathBuf>,
+    /// Folders whose every entry it names with `*`.
+    pub swept: Vec<PathBuf>,
+    /// The drives and partitions that it writes over.
+    pub devices: Vec<PathBuf>,
+    /// Runs a git command that can throw away changes in the work tree.
+    pub discards: bool,
+    /// Runs a git command that puts such changes into a commit, or back from the stash.
+    pub keeps_changes: bool,
     /// The arguments of every simple command reached, without wrappers. Not redacted.
     pub programs: Vec<Vec<String>>,
+    /// The same for the wrappers, such as `sudo` and `npx`.
+    pub wrappers: Vec<Vec<String>>,
     pub pushes: Vec<Push>,
     /// Runs a program or code that is not understood, and that could do anything.
     pub is_opaque: bool,
     /// Runs a git command that can drop tags or remote-tracking refs without pushing.
     pub prunes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hazard {
+    /// As in [`Footprint::programs`].
+    pub program: Vec<String>,
+    pub sentence: String,
+    /// It destroys a drive, a volume or infrastructure.
+    pub is_ruin: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Removal {
+    pub path: PathBuf,
+    /// Its content lives on under another name.
+    pub is_move: bool,
 }
 
 /// A part of a command that may change a git remote. Refs are named as it names them, `*` included.

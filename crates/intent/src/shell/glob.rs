@@ -35,6 +35,9 @@ impl Analysis<'_> {
         if !text::is_known(&text::join(&state.cwd, pattern)) {
             return vec![text::join(&base, &[NAME])];
         }
+        if matches!(parts[fixed..], [b"*" | b"**"]) {
+            self.footprint.swept.extend(self.locate(&text::join(&base, b"."), state));
+        }
         let (mut pending, mut found, mut visits) = (vec![(base.clone(), fixed)], Vec::new(), 0);
         while let Some((path, index)) = pending.pop() {
             if self.world.expired() {

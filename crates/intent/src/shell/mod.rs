@@ -11,6 +11,7 @@ mod control;
 mod expand;
 mod footprint;
 mod glob;
+mod hazards;
 mod knowledge;
 mod options;
 mod parameter;
@@ -27,7 +28,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use analysis::Analysis;
-pub use footprint::{Access, Destination, Footprint, Push, Target};
+pub use footprint::{Access, Destination, Footprint, Hazard, Push, Removal, Target};
 pub use knowledge::{Knowledge, KnowledgeError};
 use state::State;
 pub use world::{Kind, World};

@@ -8,11 +8,14 @@ use serde::Deserialize;
 use super::analysis::Analysis;
 use super::state::State;
 use super::text::{self, MANY, NAME, Text};
-use super::{Access, Kind, Target};
+use super::{Access, Kind, Removal, Target};
 use crate::secrets::redact;
 
 const MAX_PATH: usize = 4096;
 const MAX_UNRESOLVED: usize = 20;
+/// How the names of drives and partitions begin in `/dev`.
+const DRIVES: [&str; 11] =
+    ["sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-", "mapper/", "disk", "rdisk"];
 const SYSTEM_ROOTS: [&str; 6] = ["/usr", "/lib", "/var", "/nix", "/System", "/Library"];
 
 /// What a program does with a word.
@@ -30,6 +33,8 @@ pub enum Role {
     /// Puts something else in its place, even if it is a symlink.
     Replace,
     Delete,
+    /// Takes it away, and keeps its content elsewhere.
+    Move,
     /// Runs there.
     Chdir,
 }
@@ -123,13 +128,18 @@ impl Analysis<'_> {
             let name = path.strip_prefix("/dev").ok().and_then(Path::to_str);
             self.footprint.read_only &=
                 matches!(name, Some("null" | "stdout" | "stderr" | "tty" | "fd/1" | "fd/2"));
+            if role != Role::Mkdir
+                && name.is_some_and(|name| DRIVES.iter().any(|drive| name.starts_with(drive)))
+            {
+                self.footprint.devices.push(path);
+            }
             return true;
         }
         self.footprint.read_only = false;
         let exists = self.world.kind(&path).is_some();
         let access = match role {
             // An unmatched glob stays as it was typed, and names nothing.
-            Role::Delete if !exists && word.contains(&b'*') => return true,
+            Role::Delete | Role::Move if !exists && word.contains(&b'*') => return true,
             Role::Mkdir => {
                 let missing = path.ancestors().take_while(|folder| self.world.kind(folder).is_none());
                 let missing: Vec<_> = missing.map(Path::to_owned).collect();
@@ -139,9 +149,13 @@ impl Analysis<'_> {
                 self.new_folders.extend(missing);
                 Access::Write
             }
-            Role::Delete => {
+            Role::Delete | Role::Move => {
                 self.new_folders.remove(&path);
                 self.removed.insert(path.clone());
+                // With a slash at its end, a link stands for the folder behind it.
+                let behind =
+                    (word.ends_with(b"/") || word.ends_with(b"/.")).then(|| self.world.real_path(&path));
+                self.note_removal(behind.flatten().unwrap_or_else(|| path.clone()), role);
                 Access::Destroy
             }
             Role::Overwrite | Role::Replace if exists => Access::Destroy,
@@ -154,6 +168,11 @@ impl Analysis<'_> {
         self.add(Target { path, access, follow, spares_ignored: false });
         self.footprint.only_unlinks = only_unlinks;
         true
+    }
+
+    pub fn note_removal(&mut self, path: PathBuf, role: Role) {
+        let path = self.behind_new_links(path, false);
+        self.footprint.removals.push(Removal { path, is_move: role == Role::Move });
     }
 
     /// The last folder before the first hole.
@@ -175,10 +194,17 @@ impl Analysis<'_> {
         if is_virtual(&path) || scratch || path == self.start && full[hole] != MANY {
             return true;
         }
+        let removes = matches!(role, Role::Delete | Role::Move);
         if self.is_vast(&path) {
+            if role == Role::Delete && full[hole] == MANY {
+                self.footprint.purged.push(path);
+            }
             return false;
         }
-        let sure = full[hole] == MANY || !scanned && (role == Role::Delete || full[hole] != NAME);
+        if removes && full[hole] == MANY {
+            self.note_removal(self.world.real_path(&path).unwrap_or_else(|| path.clone()), role);
+        }
+        let sure = full[hole] == MANY || !scanned && (removes || full[hole] != NAME);
         let access = match role {
             _ if !sure => Access::Mention,
             Role::Write | Role::Mkdir => Access::Write,

@@ -42,10 +42,13 @@ pub fn is_pure(function: &str) -> bool {
     PURE.split_ascii_whitespace().any(|pure| pure == function)
 }
 
+pub fn starts_like_sql(text: &str) -> bool {
+    let first = text.split_whitespace().next().unwrap_or_default().trim_end_matches(';');
+    OPENINGS.split(' ').any(|word| word.eq_ignore_ascii_case(first))
+}
+
 pub fn read(text: &str) -> Reading {
-    let first = text.split_whitespace().next().unwrap_or_default();
-    let starts_like_sql = OPENINGS.split(' ').any(|word| word.eq_ignore_ascii_case(first));
-    let mut reading = Reading { starts_like_sql, ..Reading::default() };
+    let mut reading = Reading { starts_like_sql: starts_like_sql(text), ..Reading::default() };
     let parse = |dialect: &dyn Dialect| {
         let statements = (text.len() <= MAX_PARSED).then(|| Parser::parse_sql(dialect, text).ok())?;
         statements.filter(|statements| !statements.is_empty())

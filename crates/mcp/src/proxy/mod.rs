@@ -1,5 +1,6 @@
 //! `backstep wrap`: relay a server's traffic, record its writes, and carry undos to it.
 
+mod asking;
 mod connection;
 mod recorder;
 mod rulebook;

@@ -20,12 +20,18 @@ fn protect<T: Tool>(
     done: String,
     change: impl FnOnce() -> io::Result<()>,
 ) -> anyhow::Result<Reply> {
-    let Call { engine, origin, key, .. } = call;
-    let begun = engine.begin_file_tool(origin, key, T::NAME, paths);
-    let mut notices = begun.context("nothing was changed, since it could not be recorded")?.notices;
-    let result = change();
-    match engine.finish(origin, key, if result.is_ok() { Ending::Done } else { Ending::Failed }) {
-        Ok(outcome) => notices.extend(outcome.notices),
+    let Call { engine, origin, tool, .. } = call;
+    let begun = engine
+        .begin_file_tool(origin, tool, paths)
+        .context("nothing was changed, since it could not be recorded")?;
+    if let Some(objection) = begun.objection {
+        return Ok(Reply::Stop(objection));
+    }
+    let (mut notices, result) = (begun.notices, change());
+    match engine.finish(origin, &tool.key, if result.is_ok() { Ending::Done } else { Ending::Failed }) {
+        Ok(outcome) => {
+            notices.extend(outcome.damage.into_iter().filter(|_| origin.is_guessed()).chain(outcome.notices))
+        }
         Err(cause) => notices.push(format!("the change is not in the history yet: {cause}")),
     }
     result.with_context(|| format!("{} failed", T::NAME))?;
@@ -77,6 +83,7 @@ impl Tool for WriteFile {
     const DESCRIPTION: &str = "Replaces the whole text of a file in the project, or creates it and any missing \
         folders. The old version is saved first, so this can be undone.";
     const EFFECT: Effect = Effect::Destroys;
+    const NAMES_PATHS: bool = true;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let Self { path: given, content } = &self;
@@ -110,6 +117,7 @@ impl Tool for CreateFile {
     const DESCRIPTION: &str = "Creates a new file in the project, and any missing folders. Fails if the path is \
         taken. Can be undone.";
     const EFFECT: Effect = Effect::Adds;
+    const NAMES_PATHS: bool = true;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let Self { path: given, content } = &self;
@@ -132,6 +140,7 @@ impl Tool for DeleteFile {
     const DESCRIPTION: &str = "Deletes one file in the project, or a link without its target. It is saved first, so \
         this can be undone.";
     const EFFECT: Effect = Effect::Destroys;
+    const NAMES_PATHS: bool = true;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let given = &self.path;
@@ -156,6 +165,7 @@ impl Tool for MovePath {
     const DESCRIPTION: &str = "Moves or renames a file or folder within the project, making any missing folders. \
         Fails if the destination is taken. Can be undone.";
     const EFFECT: Effect = Effect::Destroys;
+    const NAMES_PATHS: bool = true;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let (Self { source, destination }, project) = (&self, call.project()?);
@@ -200,6 +210,7 @@ impl Tool for MakeFolder {
     const TITLE: &str = "Make a folder";
     const DESCRIPTION: &str = "Makes a folder in the project, and any missing ones above it. Can be undone.";
     const EFFECT: Effect = Effect::Adds;
+    const NAMES_PATHS: bool = true;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let given = &self.path;
@@ -228,6 +239,7 @@ impl Tool for RemoveFolder {
     const DESCRIPTION: &str = "Removes an empty folder of the project or, with recursive, a folder and all that it \
         holds. Everything is saved first, so this can be undone.";
     const EFFECT: Effect = Effect::Destroys;
+    const NAMES_PATHS: bool = true;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let given = &self.path;

@@ -46,7 +46,7 @@ impl Tool for Connect {
                     }
                 }
             }
-            Consent::Refused => text.push_str("Nothing was connected: the user did not agree.\n"),
+            Consent::Refused | Consent::Dismissed => text.push_str("Nothing was connected: the user did not agree.\n"),
             Consent::CannotAsk => text.push_str(
                 "Nothing was connected. That needs the user's yes, and they could not be asked from here. They can \
                  run `backstep connect` in a terminal; do not run it for them.\n",

@@ -1,5 +1,6 @@
 //! Asking the person by elicitation, whose answer comes from the client and never from a tool's arguments.
 
+use backstep_engine::policy;
 use rmcp::model::{
     CallToolRequestParams, ClientResult, ElicitRequest, ElicitResult, ElicitationAction, InputRequest,
     InputRequiredResult, ProtocolVersion, ServerRequest,
@@ -9,6 +10,8 @@ use rmcp::{ErrorData, RoleServer};
 use serde_json::{Map, Value, json};
 
 use super::tool::{Consent, Question};
+
+const POLICY: &str = "policy:";
 
 pub fn so_far(request: &CallToolRequestParams, context: &RequestContext<RoleServer>) -> Consent {
     let offer = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
@@ -23,6 +26,26 @@ pub fn so_far(request: &CallToolRequestParams, context: &RequestContext<RoleServ
         }
         None => Consent::NotAsked,
     }
+}
+
+/// The policy's question as one of this server's.
+pub fn for_policy(question: &policy::Question) -> Question {
+    let boxes = vec![("allow".into(), "Allow this call".into())];
+    Question { message: question.message(), boxes, token: format!("{POLICY}{}", question.token()) }
+}
+
+/// A retry's state holds the policy's token, the tool's own, or both if the tool asked after the policy had.
+pub fn split_state(state: &str) -> (Option<&str>, Option<&str>) {
+    match state.strip_prefix(POLICY).map(|rest| rest.split_once(' ').ok_or(rest)) {
+        None => (None, Some(state)),
+        Some(Ok((policy, own))) => (Some(policy), Some(own)),
+        Some(Err(policy)) => (Some(policy), None),
+    }
+}
+
+pub fn after_policy(agreed: Option<&str>, question: Question) -> Question {
+    let token = agreed.map(|agreed| format!("{POLICY}{agreed} ")).unwrap_or_default() + &question.token;
+    Question { token, ..question }
 }
 
 /// From protocol 2026-07-28 a server sends no requests: the client repeats the call with the answer.
@@ -62,6 +85,8 @@ fn verdict(answer: &ElicitResult, token: String) -> Consent {
         answers.filter(|(_, value)| **value == true).map(|(field, _)| field.clone()).collect();
     if answer.action == ElicitationAction::Accept && !ticked.is_empty() {
         Consent::Given { token, ticked }
+    } else if answer.action == ElicitationAction::Cancel {
+        Consent::Dismissed
     } else {
         Consent::Refused
     }

@@ -1,12 +1,14 @@
 //! From MCP requests to tools, and back.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Context;
+use backstep_engine::policy::{self, Objection, approvals};
 use backstep_engine::services::Services;
-use backstep_engine::tools::Client;
+use backstep_engine::tools::{Client, ToolCall, ToolUse};
 use backstep_engine::{Engine, Environment};
 use parking_lot::{Mutex, MutexGuard};
 use rmcp::model::{
@@ -15,6 +17,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
 
 use super::tool::{Call, Consent, Listed, Reply, listed};
 use super::{changing, connect, consent, history, page, reading, undo};
@@ -66,7 +69,7 @@ impl Server {
         &self,
         tool: Listed,
         arguments: JsonObject,
-        consent: Consent,
+        (consent, agreed): (Consent, Option<String>),
         context: &RequestContext<RoleServer>,
     ) -> anyhow::Result<Reply> {
         let name = context.client_info().map(|client| (client.name, client.version));
@@ -81,11 +84,41 @@ impl Server {
                 .with_context(|| format!("cannot open the store in {}", server.env.store.display()))?;
             let origin = engine.caller(key.as_deref(), &client)?;
             let key = key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-            (tool.run)(arguments, &Call { engine, services: server.services, client, origin, key, consent })
+            let args = Value::from(arguments.clone());
+            let used = ToolUse {
+                key,
+                lane: None,
+                server: "backstep".into(),
+                consent: policy::Consent { asks_first: true, agreed, input: args.clone() },
+                call: ToolCall { tool: tool.name.into(), args },
+                hints: Value::Null,
+            };
+            (tool.run)(
+                arguments,
+                &Call { engine, services: server.services, client, origin, tool: used, consent },
+            )
         };
         tokio::task::spawn_blocking(work)
             .await
             .context("Backstep crashed; the user can run `backstep doctor`")?
+    }
+
+    /// Without a turn, so that other calls go on. The error is what to tell the model.
+    async fn hold(
+        &self,
+        question: policy::Question,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<(), String> {
+        let (env, cancellation, peer) = (self.env.clone(), context.ct.clone(), context.peer.clone());
+        let wait = move || {
+            // Clients keep a server's stderr in their logs.
+            let on_held =
+                |id: &str| drop(writeln!(std::io::stderr(), "backstep: {}", question.held_notice(id)));
+            approvals::hold(&env, &question, &on_held, &|| {
+                !cancellation.is_cancelled() && !peer.is_transport_closed()
+            })
+        };
+        tokio::task::spawn_blocking(wait).await.map_err(|cause| cause.to_string())?
     }
 }
 
@@ -113,16 +146,56 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None));
         };
         let mut consent = consent::so_far(&request, &context);
+        // The policy's question and its answer, kept apart from what the tool itself asks.
+        let can_ask = !matches!(consent, Consent::CannotAsk);
+        let unasked = if can_ask { Consent::NotAsked } else { Consent::CannotAsk };
+        let (mut answer, mut agreed) = (unasked.clone(), None);
+        match request.request_state.as_deref().map(consent::split_state) {
+            Some((Some(token), None)) => {
+                answer = std::mem::replace(&mut consent, unasked);
+                agreed = matches!(answer, Consent::Given { .. }).then(|| token.to_owned());
+            }
+            Some((Some(token), Some(own))) => {
+                agreed = Some(token.to_owned());
+                if let Consent::Given { token, .. } = &mut consent {
+                    *token = own.into();
+                }
+            }
+            _ => {}
+        }
         let arguments = request.arguments.unwrap_or_default();
         let text = |text: String| vec![ContentBlock::text(page::bounded(text))];
+        let failure = |reason| Ok(CallToolResult::error(text(reason)).into());
+        let by_retry = consent::asks_by_retry(&context);
         loop {
-            match self.run(tool, arguments.clone(), consent, &context).await {
+            match self.run(tool, arguments.clone(), (consent.clone(), agreed.clone()), &context).await {
                 Ok(Reply::Text(reply)) => return Ok(CallToolResult::success(text(reply)).into()),
-                Err(error) => return Ok(CallToolResult::error(text(format!("{error:#}"))).into()),
-                Ok(Reply::Ask(question)) if consent::asks_by_retry(&context) => {
-                    return Ok(consent::input_required(question)?.into());
+                Err(error) => return failure(format!("{error:#}")),
+                Ok(Reply::Ask(question)) if by_retry => {
+                    return Ok(
+                        consent::input_required(consent::after_policy(agreed.as_deref(), question))?.into()
+                    );
                 }
                 Ok(Reply::Ask(question)) => consent = consent::ask(question, &context).await?,
+                Ok(Reply::Stop(Objection::Deny(reason))) => return failure(reason),
+                Ok(Reply::Stop(Objection::Ask(question))) => {
+                    if matches!(answer, Consent::NotAsked) {
+                        if by_retry {
+                            return Ok(consent::input_required(consent::for_policy(&question))?.into());
+                        }
+                        answer = consent::ask(consent::for_policy(&question), &context).await?;
+                    }
+                    agreed = Some(question.token().to_owned());
+                    match answer {
+                        Consent::Given { .. } => {}
+                        Consent::Refused => return failure(question.refusal()),
+                        _ => {
+                            if let Err(reason) = self.hold(*question, &context).await {
+                                return failure(reason);
+                            }
+                        }
+                    }
+                }
             }
         }
     }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::anyhow;
+use backstep_engine::policy::Objection;
 use backstep_engine::services::Services;
-use backstep_engine::tools::{Client, Confinement};
+use backstep_engine::tools::{Client, Confinement, ToolUse};
 use backstep_engine::{Engine, Origin};
 use rmcp::handler::server::common::{schema_for_empty_input, schema_for_input};
 use rmcp::model::{JsonObject, ToolAnnotations};
@@ -29,6 +30,8 @@ pub trait Tool: DeserializeOwned + JsonSchema + 'static {
     const TITLE: &str;
     const DESCRIPTION: &str;
     const EFFECT: Effect;
+    /// It has the policy judge its call by the paths that it changes, which only it can resolve.
+    const NAMES_PATHS: bool = false;
 
     fn run(self, call: &Call) -> anyhow::Result<Reply>;
 }
@@ -37,6 +40,8 @@ pub enum Reply {
     Text(String),
     /// Run the call again with the person's answer.
     Ask(Question),
+    /// The policy has stopped it, for good or until a person agrees.
+    Stop(Objection),
 }
 
 pub struct Question {
@@ -58,6 +63,8 @@ pub enum Consent {
         ticked: Vec<String>,
     },
     Refused,
+    /// The prompt was closed without an answer, or nobody was there to see it.
+    Dismissed,
 }
 
 pub struct Call {
@@ -65,8 +72,8 @@ pub struct Call {
     pub services: Services,
     pub client: Client,
     pub origin: Origin,
-    /// The client's id for the call, or one made up for it.
-    pub key: String,
+    /// Its key is the client's id for the call, or one made up for it.
+    pub tool: ToolUse,
     pub consent: Consent,
 }
 
@@ -106,5 +113,9 @@ fn describe<T: Tool>() -> rmcp::model::Tool {
 fn run<T: Tool>(arguments: JsonObject, call: &Call) -> anyhow::Result<Reply> {
     let tool: T = serde_json::from_value(arguments.into())
         .map_err(|cause| anyhow!("wrong arguments for {}: {cause}; see its input schema", T::NAME))?;
-    tool.run(call)
+    let judge = || call.engine.judge_own_tool(&call.origin, &call.tool, T::EFFECT == Effect::Reads);
+    (!T::NAMES_PATHS)
+        .then(judge)
+        .flatten()
+        .map_or_else(|| tool.run(call), |objection| Ok(Reply::Stop(objection)))
 }

@@ -63,7 +63,9 @@ impl Tool for Undo {
                 *token == plan.token,
                 "Nothing was changed: the history moved on while the user was asked. Ask for the undo again."
             ),
-            (.., Consent::Refused) => bail!("Nothing was changed: the user did not agree to this undo."),
+            (.., Consent::Refused | Consent::Dismissed) => {
+                bail!("Nothing was changed: the user did not agree to this undo.")
+            }
             (_, Some(reason), Consent::CannotAsk) => bail!(
                 "{text}Nothing was changed. This needs the user's yes, since {reason}, and they could not be asked \
                  from here. They can run `{command}` in a terminal; do not run it for them."

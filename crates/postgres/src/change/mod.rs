@@ -138,6 +138,11 @@ impl Change {
         rows
     }
 
+    /// The tables that were there before and are gone.
+    pub fn dropped(&self) -> impl Iterator<Item = &str> {
+        self.table_changes().filter(|table| table.after.is_none()).map(|table| table.name())
+    }
+
     /// Schema objects created, altered and dropped. A sequence that was set back counts as altered.
     pub fn objects(&self) -> Counts {
         let mut counts = Counts::default();

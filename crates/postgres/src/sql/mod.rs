@@ -3,9 +3,11 @@
 mod classify;
 mod hints;
 mod split;
+mod tables;
 
 pub(crate) use self::hints::{Target, Verb};
 use self::split::Words;
+pub use self::tables::{Use, Written, written};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {

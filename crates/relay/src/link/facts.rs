@@ -32,6 +32,8 @@ pub struct Facts {
     pub client: Option<(String, String)>,
     pub server: Option<(String, String)>,
     pub roots: Vec<PathBuf>,
+    /// As the client gave them in `initialize`.
+    pub capabilities: Value,
     pub tools: HashMap<String, Arc<Value>>,
     /// Whether a tool that is missing from `tools` is known not to exist.
     pub has_every_tool: bool,
@@ -47,6 +49,7 @@ impl Facts {
             "initialize" => {
                 self.phase = Phase::Greeting;
                 self.client = identity(&message.get(&["params", "clientInfo"]));
+                self.capabilities = message.get(&["params", "capabilities"]);
             }
             "notifications/initialized" => self.phase = Phase::Session,
             _ => self.client_asked(message),

@@ -1,5 +1,6 @@
 //! The side that faces the client.
 
+mod caller;
 mod outcomes;
 mod output;
 mod queue;
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
+use self::caller::Questions;
 use self::outcomes::Watched;
 use self::output::Output;
 use self::queue::Queue;
@@ -32,6 +34,7 @@ pub struct Relay {
     watched: Mutex<Watched>,
     /// The server's requests that the client has yet to answer, with their ids as written.
     client_owes: Mutex<HashMap<Id, String>>,
+    questions: Mutex<Questions>,
     has_client_left: AtomicBool,
     has_client_asked: AtomicBool,
     pub preparing: Workers,
@@ -48,6 +51,7 @@ impl Relay {
             queue: Mutex::default(),
             watched: Mutex::default(),
             client_owes: Mutex::default(),
+            questions: Mutex::default(),
             has_client_left: AtomicBool::new(false),
             has_client_asked: AtomicBool::new(false),
             preparing: Workers::default(),
@@ -69,6 +73,9 @@ impl Relay {
                 );
                 continue;
             };
+            if self.takes_answer(&frame) {
+                continue;
+            }
             let first = frame.first();
             let asks = first.request_id().is_some() && first.method() != "server/discover";
             self.admit(frame);

@@ -96,8 +96,9 @@ impl Relay {
     pub(super) fn finish(self: &Arc<Self>, pending: Box<dyn Pending>, outcome: Outcome, held: Option<Frame>) {
         let relay = Arc::clone(self);
         self.finishing.spawn(move || {
-            guarded(&relay.link, || pending.after(outcome, &relay.server));
-            held.inspect(|frame| relay.output.write(frame));
+            let note = guarded(&relay.link, || pending.after(outcome, &relay.server)).flatten();
+            let noted = held.as_ref().zip(note).and_then(|(frame, note)| frame.first().with_note(&note));
+            noted.map(Frame::from).or(held).inspect(|frame| relay.output.write(frame));
         });
     }
 

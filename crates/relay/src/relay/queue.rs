@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use parking_lot::MutexGuard;
 use serde_json::json;
 
+use super::caller::Held;
 use super::{Relay, guarded};
-use crate::message::{Frame, Id, Message};
-use crate::{Outcome, ToolCall};
+use crate::message::{Frame, INPUT, Id, Message};
+use crate::{Next, Outcome, ToolCall};
 
 /// How long a read keeps its place behind a held call. Most snapshots are far quicker, and a slow one stalls nothing.
 const READ_PATIENCE: Duration = Duration::from_millis(500);
@@ -39,6 +40,10 @@ enum Stage {
 impl Queue {
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
+    }
+
+    pub fn is_first(&self, ticket: u64) -> bool {
+        self.waiting.front().is_some_and(|entry| entry.ticket == ticket)
     }
 
     fn first_read(&self) -> Option<(usize, Instant)> {
@@ -96,12 +101,20 @@ impl Relay {
         message.request_id().filter(|_| message.method() == "tools/call")?;
         self.link.foresee(message);
         let name = message.text_at(&["params", "name"])?;
+        let (meta, is_stateless) = (message.get(&["params", "_meta"]), message.stateless_version().is_some());
+        let modes = match is_stateless {
+            true => meta["io.modelcontextprotocol/clientCapabilities"]["elicitation"].clone(),
+            false => self.link.facts().capabilities["elicitation"].clone(),
+        };
         let call = ToolCall {
             arguments: message.find(&["params", "arguments"]).unwrap_or_else(|| json!({})),
-            meta: message.get(&["params", "_meta"]),
-            is_retry: ["inputResponses", "requestState"]
-                .iter()
-                .any(|key| !message.get(&["params", key]).is_null()),
+            meta,
+            is_retry: INPUT.iter().any(|key| !message.get(&["params", key]).is_null()),
+            request_state: message.text_at(&["params", "requestState"]),
+            input_responses: message.get(&["params", "inputResponses"]),
+            is_stateless,
+            // An offer that names no mode is one of forms.
+            can_elicit: modes.is_object() && (!modes["form"].is_null() || modes["url"].is_null()),
             tool: self.link.known_tool(&name),
             name,
         };
@@ -133,17 +146,34 @@ impl Relay {
 
     fn prepare(self: &Arc<Self>, ticket: u64, mut call: ToolCall) {
         call.tool = call.tool.or_else(|| self.server.tool(&call.name));
-        let (pending, arguments) = guarded(&self.link, || self.observer.before(&call, &self.server)).unzip();
+        let next =
+            guarded(&self.link, || self.observer.before(&call, &self.server, &Held { relay: self, ticket }));
         let mut queue = self.queue.lock();
-        let is_ours = queue.waiting.front().is_some_and(|entry| entry.ticket == ticket);
-        let Some(Entry { frame, .. }) = is_ours.then(|| queue.waiting.pop_front()).flatten() else {
-            return pending.into_iter().for_each(|pending| self.finish(pending, Outcome::NotSent, None));
+        let Some(Entry { frame, .. }) = queue.is_first(ticket).then(|| queue.waiting.pop_front()).flatten()
+        else {
+            if let Some(Next::Send { pending, .. }) = next {
+                self.finish(pending, Outcome::NotSent, None);
+            }
+            return;
         };
-        if let (Some(id), Some(pending)) = (frame.first().request_id(), pending) {
-            self.watch(id, pending);
+        match next {
+            None => self.forward(frame),
+            Some(Next::Send { pending, arguments, drops_input }) => {
+                if let Some(id) = frame.first().request_id() {
+                    self.watch(id, pending);
+                }
+                let frame =
+                    drops_input.then(|| frame.first().without_input()).flatten().map_or(frame, Frame::from);
+                let changed = arguments.and_then(|arguments| frame.first().with_arguments(&arguments));
+                self.forward(changed.map_or(frame, Frame::from));
+            }
+            Some(Next::Answer(mut result)) => {
+                if call.is_stateless && result["resultType"].is_null() {
+                    result["resultType"] = "complete".into();
+                }
+                self.output.write(&Message::result(frame.first().raw_id(), &result).into());
+            }
         }
-        let changed = arguments.flatten().and_then(|arguments| frame.first().with_arguments(&arguments));
-        self.forward(changed.map_or(frame, Frame::from));
         self.advance(&mut queue);
     }
 

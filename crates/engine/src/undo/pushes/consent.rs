@@ -2,11 +2,9 @@
 
 use backstep_model::{Action, ActionKind, Status};
 
+use crate::capture::consent::agents_sign;
 use crate::undo::Request;
 use crate::{Engine, Error, Result};
-
-/// Clients set these for the commands that their agents run.
-const SIGNS: [&str; 4] = ["CLAUDECODE", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI"];
 
 impl Engine {
     pub(in crate::undo) fn ensure_a_person_agreed(&self, request: &Request) -> Result<()> {
@@ -23,7 +21,7 @@ impl Engine {
                 && *call.project == *project
                 && call.watch.until.is_some_and(|until| crate::now() < until)
         };
-        let is_agents = SIGNS.iter().any(|sign| self.env.var(sign).is_some()) && !calls.is_empty()
+        let is_agents = agents_sign(&self.env).is_some() && !calls.is_empty()
             || request.via == "api" && calls.iter().any(may_be_caller);
         if is_agents
             && !calls.iter().any(|call| call.watch.pushes.was_asked && call.status == Status::Running)

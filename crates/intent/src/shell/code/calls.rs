@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::shell::options::lists;
-use crate::shell::targets::Role::{self, Delete, Ignore, Mkdir, Overwrite, Replace, Write};
+use crate::shell::targets::Role::{self, Delete, Ignore, Mkdir, Move, Overwrite, Replace, Write};
 use crate::shell::text::Text;
 
 pub const RUNS_COMMAND: &str = "system popen Popen run call check_call check_output exec execSync execFile \
@@ -20,8 +20,8 @@ pub fn roles(owner: &str, function: &str, arguments: &[Option<Text>]) -> Option<
         "rmtree" | "remove_tree" | "unlink" | "rmdir" | "removedirs" | "rm" | "rm_r" | "rm_f" | "rm_rf"
         | "rimraf" | "emptyDir" | "remove_entry" => &[Delete],
         "remove" | "delete" if on_files => &[Delete],
-        "rename" | "renames" | "mv" => &[Delete, Replace, Ignore],
-        "move" | "replace" if on_files => &[Delete, Replace, Ignore],
+        "rename" | "renames" | "mv" => &[Move, Replace, Ignore],
+        "move" | "replace" if on_files => &[Move, Replace, Ignore],
         "copyfile" | "copyFile" | "copy2" | "copytree" | "cp" | "cp_r" => &[Ignore, Overwrite, Ignore],
         "copy" if on_files => &[Ignore, Overwrite, Ignore],
         "symlink" => &[Ignore, Replace, Ignore],

@@ -31,7 +31,7 @@ impl Analysis<'_> {
             }
         }
         if arguments.has("--remove-files") {
-            arguments.operands.iter().for_each(|file| self.touch(file, Role::Delete, &inside));
+            arguments.operands.iter().for_each(|file| self.touch(file, Role::Move, &inside));
         }
         self.print_line(&[ANY]);
     }
@@ -55,7 +55,7 @@ impl Analysis<'_> {
             };
             self.touch(&result, Role::Replace, state);
             if !keeps || arguments.has("-r --recursive") {
-                self.touch(file, Role::Delete, state);
+                self.touch(file, Role::Move, state);
             }
         }
     }

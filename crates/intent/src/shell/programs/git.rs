@@ -166,6 +166,8 @@ impl Analysis<'_> {
         let exists = |this: &Self, word: &Text| {
             this.locate(word, state).is_some_and(|path| this.world.kind(&path).is_some())
         };
+        self.footprint.keeps_changes |=
+            git.verb == "commit" || git.verb == "stash" && matches!(git.action(), b"pop" | b"apply");
         match (git.verb, git.action()) {
             ("clean", _) if !arguments.has("-n --dry-run") => {
                 let here = [b".".to_vec()];
@@ -200,7 +202,8 @@ impl Analysis<'_> {
                 after_action.iter().take(1).for_each(|folder| self.touch(folder, Role::Write, state))
             }
             ("worktree", b"remove" | b"move") | ("submodule", b"deinit") if !after_action.is_empty() => {
-                self.touch(&after_action[0], Role::Delete, state);
+                let role = if git.action() == b"move" { Role::Move } else { Role::Delete };
+                self.touch(&after_action[0], role, state);
                 let role = if git.action() == b"move" { Role::Write } else { Role::Delete };
                 after_action[1..].iter().for_each(|folder| self.touch(folder, role, state));
             }
@@ -227,9 +230,16 @@ impl Analysis<'_> {
         } else {
             pathspecs.iter().map(locate).collect()
         };
+        self.footprint.discards |= !lists(REWRITES_TREE, git.verb);
         for path in paths {
             match path {
                 Some(path) => {
+                    // Which files beneath the work tree's top it takes is for git to say.
+                    if git.verb == "clean" && !spares_ignored
+                        || lists("clean rm", git.verb) && git.root.as_ref() != Some(&path)
+                    {
+                        self.note_removal(path.clone(), Role::Delete);
+                    }
                     self.add(Target { path, access: Access::Destroy, follow: false, spares_ignored })
                 }
                 None if !text::is_known(&git.state.cwd) => self.touch(&[NAME], Role::Delete, git.state),

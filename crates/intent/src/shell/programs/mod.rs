@@ -23,6 +23,10 @@ use super::options::{Arguments, may_hide_option};
 use super::state::State;
 use super::targets::Role;
 use super::text::{self, ANY, NAME, Text};
+use super::{Hazard, hazards};
+
+/// Past this many wrappers or hazards, a loop adds nothing new.
+const MAX_NOTED: usize = 100;
 
 const SYSTEM_FOLDERS: [&[u8]; 6] =
     [b"/bin", b"/sbin", b"/usr/bin", b"/usr/sbin", b"/usr/local/bin", b"/opt/homebrew/bin"];
@@ -64,6 +68,11 @@ impl Analysis<'_> {
         let entry = self.knowledge.lookup(&name).or_else(|| unversioned().filter(is_interpreter));
         if entry.as_ref().is_none_or(|entry| !matches!(entry.handler, Some(Handler::Wrapper))) {
             self.record_program(argv);
+        } else if self.footprint.wrappers.len() < MAX_NOTED {
+            self.footprint.wrappers.push(argv.iter().map(|word| text::show(word)).collect());
+        }
+        if let Some((what, is_ruin)) = hazards::of(&name, words) {
+            self.hazard(argv, format!("{name} {what}, which cannot be undone"), is_ruin);
         }
         if local {
             // Whatever its name, it is not the program that the table describes.
@@ -77,12 +86,8 @@ impl Analysis<'_> {
         self.tool_pushes(&entry, words, state);
         let (entry, words) = self.subcommand(&name, entry, words);
         self.footprint.detaches |= entry.detaches;
-        let only_talks = || words.iter().any(|word| matches!(&word[..], b"--help" | b"--dry-run"));
-        if let Some(why) = entry.irreversible.as_ref().filter(|_| !only_talks()) {
-            let sentence = format!("{name} {why}");
-            if !self.footprint.irreversible.contains(&sentence) {
-                self.footprint.irreversible.push(sentence);
-            }
+        if let Some(why) = entry.irreversible.as_ref().filter(|_| !hazards::only_talks(&words)) {
+            self.hazard(argv, format!("{name} {why}"), false);
         }
         let call = Call { name: &name, entry: &entry, words: &words, state };
         match entry.handler {
@@ -103,6 +108,16 @@ impl Analysis<'_> {
             Some(Handler::Tar) => self.tar(&call),
             Some(Handler::Wrapper) => self.wrapper(&call),
             Some(Handler::Xargs) => self.xargs(&call),
+        }
+    }
+
+    fn hazard(&mut self, argv: &[Text], sentence: String, is_ruin: bool) {
+        let program: Vec<_> = argv.iter().map(|word| text::show(word)).collect();
+        let known = &mut self.footprint.hazards;
+        let is_news =
+            |old: &Hazard| old.program != program && (known.len() < MAX_NOTED || old.sentence != sentence);
+        if known.iter().all(is_news) {
+            known.push(Hazard { program, sentence, is_ruin });
         }
     }
 

@@ -59,7 +59,7 @@ impl Analysis<'_> {
                 self.touch(&landing, role, state);
             }
             if handler == Some(Handler::Move) {
-                self.touch(source.trim_end_with(|c| c == '/'), Role::Delete, state);
+                self.touch(source.trim_end_with(|c| c == '/'), Role::Move, state);
             }
             let Some(to) = to else { continue };
             if links && arguments.has("-s --symbolic") {
@@ -109,7 +109,7 @@ impl Analysis<'_> {
             |this: &Self, word: &[u8]| this.locate(word, state).is_some_and(|path| this.is_folder(&path));
         for source in sources {
             if arguments.has("--remove-source-files") && !is_remote(source) {
-                self.touch(source, Role::Delete, state);
+                self.touch(source, Role::Move, state);
             }
             let whole =
                 source.ends_with(b"/") && call.name != "scp" || source.ends_with(b"/.") || source == b".";

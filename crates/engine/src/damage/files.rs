@@ -1,0 +1,242 @@
+//! Damage on disk: many files gone, a file emptied, and work that git does not have.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use backstep_git::{Lost, Standing};
+use backstep_intent::secrets::is_secret_file;
+use backstep_model::{Action, Change, Node, What, name_bytes};
+use backstep_store::tree::{self, Difference, Finder};
+
+use super::some_of;
+use crate::report::count;
+use crate::{Engine, Result, paths};
+
+/// Endings of files that tools write and remove as they go.
+const GENERATED: [&str; 20] = [
+    "log",
+    "tmp",
+    "lock",
+    "pid",
+    "swp",
+    "orig",
+    "rej",
+    "cache",
+    "o",
+    "obj",
+    "d",
+    "a",
+    "so",
+    "class",
+    "pyc",
+    "pyo",
+    "map",
+    "tsbuildinfo",
+    "gcda",
+    "gcno",
+];
+/// The most files that are compared with what git has.
+const MAX_COMPARED: usize = 2000;
+
+impl Engine {
+    pub(super) fn is_generated(&self, action: &Action, path: &Path) -> bool {
+        let inside =
+            path.strip_prefix(&action.project).or_else(|_| path.strip_prefix(&self.env.home)).unwrap_or(path);
+        self.settings.is_rebuildable(inside)
+            || path.extension().is_some_and(|ending| GENERATED.iter().any(|known| ending == *known))
+    }
+
+    pub(super) fn lost_files(&self, action: &Action, effects: &[What]) -> Result<Vec<String>> {
+        if self.settings.damage_files == 0 {
+            return Ok(Vec::new());
+        }
+        let shown = |path: &Path| paths::shown(path, &action.project);
+        let (mut deleted, mut changed, mut losses) = (Vec::new(), Vec::new(), Vec::new());
+        for change in self.file_changes(action, effects, |change| change.before.exists())? {
+            match (change.before.as_file(), change.after.as_file()) {
+                (Some(_), None) => deleted.push(change),
+                (Some(old), Some(new)) if !old.same_bytes(new) => changed.push(change),
+                _ => {}
+            }
+        }
+        if !deleted.is_empty() {
+            let added = self.file_changes(action, effects, |change| !change.before.exists())?;
+            leave_out_replaced(&mut deleted, added.iter().chain(&changed));
+        }
+        let repositories = || {
+            effects.iter().filter_map(|what| match what {
+                What::Git(change) if !self.is_generated(action, &change.dir) => Some(change),
+                _ => None,
+            })
+        };
+        // Going to another commit takes many files away, and git has them.
+        let moves_head = repositories().flat_map(|change| &change.summary).any(|item| {
+            item.key.ends_with("HEAD")
+                || item.key.starts_with("refs/heads")
+                || item.key.ends_with("refs/stash")
+        });
+        let is_many = !moves_head && deleted.len() >= self.settings.damage_files as usize;
+        if is_many {
+            let folder = paths::coarsen(deleted.iter().map(|change| change.path.to_path_buf()), 1).pop();
+            let place = folder.filter(|folder| **folder != *action.project && folder.parent().is_some());
+            let place = place.map(|folder| format!(" in {}", shown(&folder))).unwrap_or_default();
+            losses.push(format!("deleted {}{place}", count(deleted.len() as u64, "file")));
+        }
+
+        let size = |node: &Node| node.as_file().map_or(0, |file| file.size);
+        let is_emptied =
+            |change: &&Change| size(&change.before) > 0 && size(&change.after) == 0 && !moves_head;
+        let emptied: Vec<_> = changed.iter().filter(is_emptied).map(|change| shown(&change.path)).collect();
+        losses.extend((!emptied.is_empty()).then(|| format!("emptied {}", some_of(&emptied))));
+
+        let overwritten = changed.iter().filter(|change| action.watch.discards && !is_emptied(change));
+        let at_stake = overwritten.chain(deleted.iter().filter(|_| !is_many || action.watch.discards));
+        let at_stake: Vec<_> =
+            at_stake.filter(|change| size(&change.before) > 0).take(MAX_COMPARED).collect();
+        let uncommitted: Vec<_> =
+            self.uncommitted(action, effects, &at_stake)?.iter().map(|path| shown(path)).collect();
+        losses.extend(
+            (!uncommitted.is_empty())
+                .then(|| format!("discarded uncommitted work in {}", some_of(&uncommitted))),
+        );
+
+        for change in repositories() {
+            let dropped =
+                change.summary.iter().filter(|item| item.text.starts_with("stash: dropped")).count();
+            if change.before.exists()
+                && !change.after.exists()
+                && !self.was_made_in_session(action, &change.dir)?
+            {
+                losses.push(format!("deleted the git repository {}", shown(&change.dir)));
+            } else if dropped > 0 && !effects.iter().any(|what| matches!(what, What::File(_))) {
+                // A stash that is popped comes back as files.
+                losses.push(format!(
+                    "dropped {}",
+                    if dropped == 1 { "a stash".into() } else { format!("{dropped} stashes") }
+                ));
+            }
+        }
+        Ok(losses)
+    }
+
+    /// File by file, without what is generated.
+    fn file_changes(
+        &self,
+        action: &Action,
+        effects: &[What],
+        wanted: fn(&Change) -> bool,
+    ) -> Result<Vec<Change>> {
+        let matters = |change: &Change| !change.rebuildable && !self.is_generated(action, &change.path);
+        let mut found = Vec::new();
+        for what in effects {
+            let What::File(change) = what else { continue };
+            if wanted(change) && matters(change) {
+                tree::expand(
+                    &self.store.content,
+                    change.clone(),
+                    &backstep_git::is_repository,
+                    &mut |difference| match difference {
+                        Difference::Path(change) if matters(&change) => found.push(change),
+                        _ => {}
+                    },
+                )?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// The paths among `changes` whose earlier version was somebody's work, and is in no commit or stash.
+    fn uncommitted(&self, action: &Action, effects: &[What], changes: &[&Change]) -> Result<Vec<PathBuf>> {
+        let mut by_repository: BTreeMap<PathBuf, Vec<&Change>> = BTreeMap::new();
+        let mut roots = HashMap::new();
+        for change in changes {
+            let folder = change.path.parent().unwrap_or(&change.path);
+            let root =
+                roots.entry(folder).or_insert_with(|| self.repository_of(folder).map(|found| found.root));
+            root.iter().for_each(|root| by_repository.entry(root.clone()).or_default().push(change));
+        }
+        let (content, ignores, mut found) = (&self.store.content, self.git.ignores(), Vec::new());
+        // Deleting a stray file by its name is everyday tidying.
+        let named: HashSet<&Path> =
+            action.watch.claims.iter().filter(|_| !action.watch.discards).map(|claim| &*claim.path).collect();
+        for (root, changes) in by_repository {
+            let Some(dirs) = backstep_git::git_dirs(&root) else { continue };
+            let after = Finder::new(content).find(&tree::root(self.known()?), &dirs.common)?;
+            let before = effects.iter().find_map(|what| match what {
+                What::Git(change) if *change.dir == *dirs.common => Some(&change.before),
+                _ => None,
+            });
+            let lost = changes.iter().filter_map(|change| {
+                let path = name_bytes(change.path.strip_prefix(&root).ok()?.as_os_str()).into();
+                Some(Lost { path, before: change.before.as_file()?, after: change.after.as_file() })
+            });
+            let lost: Vec<_> = lost.collect();
+            // A repository that cannot be read is no ground for a warning.
+            let standings = self
+                .git
+                .standing(content, &dirs, [before.unwrap_or(&after), &after], &lost)
+                .unwrap_or_default();
+            for (change, standing) in changes.iter().zip(standings) {
+                let path: &Path = &change.path;
+                let is_work = match standing {
+                    Standing::Kept => false,
+                    Standing::Edited => true,
+                    Standing::Untracked => {
+                        !named.contains(path)
+                            && (!ignores.is_ignored(path) || is_secret_file(path))
+                            && !self.was_made_in_session(action, path)?
+                    }
+                };
+                found.extend(is_work.then(|| path.to_owned()));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether the agent is only clearing away what it made itself.
+    fn was_made_in_session(&self, action: &Action, path: &Path) -> Result<bool> {
+        for effect in self.store.journal.effects_near(path)? {
+            let is_new = match &effect.what {
+                What::File(change) => !change.before.exists(),
+                What::Git(change) => !change.before.exists(),
+                _ => false,
+            };
+            if is_new
+                && effect.doubt.is_none()
+                && path.starts_with(effect.what.path())
+                && self
+                    .store
+                    .journal
+                    .action(&effect.action)?
+                    .is_some_and(|maker| maker.session == action.session)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Takes out what was moved, and what a build replaced with a like file under another name in the same folder.
+fn leave_out_replaced<'a>(deleted: &mut Vec<Change>, arrived: impl Iterator<Item = &'a Change>) {
+    let kind = |path: &Path| (path.parent().map(Path::to_owned), path.extension().map(ToOwned::to_owned));
+    let (mut contents, mut inodes, mut vacancies) =
+        (HashSet::new(), HashSet::new(), HashMap::<_, usize>::new());
+    for change in arrived {
+        let Some(file) = change.after.as_file() else { continue };
+        contents.extend(file.content.ok());
+        // A freed inode is soon used again, but not with the same time.
+        inodes.insert((file.stamp.inode, file.size, file.meta.mtime));
+        *vacancies.entry(kind(&change.path)).or_default() += usize::from(!change.before.exists());
+    }
+    deleted.retain(|change| {
+        let is_moved = change.before.as_file().is_some_and(|file| {
+            file.content.is_ok_and(|hash| contents.contains(&hash))
+                || inodes.contains(&(file.stamp.inode, file.size, file.meta.mtime))
+        });
+        let left = vacancies.entry(kind(&change.path)).or_default();
+        let is_replaced = !is_moved && *left > 0;
+        *left -= usize::from(is_replaced);
+        !is_moved && !is_replaced
+    });
+}
