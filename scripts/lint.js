@@ -8,6 +8,7 @@ const LINTERS = [
   ['node_modules/.bin/biome', 'check', '--error-on-warnings', '.'],
   ['node_modules/.bin/tsc', '--project', 'tsconfig.json'],
   ['node_modules/.bin/tsc', '--project', 'tsconfig.mod.json'],
+  ['node_modules/.bin/tsc', '--project', 'tsconfig.pages.json'],
   ['cargo', 'clippy', ...CARGO_FLAGS, '--all-targets', '--', '--deny', 'warnings'],
 ]
 

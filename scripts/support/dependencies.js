@@ -13,6 +13,7 @@ const PROGRAMS = {
   python3: 'python3',
   openssl: 'openssl',
   'mkfs.xfs': 'xfsprogs',
+  chromium: 'chromium',
 }
 
 /** Runs `npm ci`, unless every development dependency is there at its locked version. */

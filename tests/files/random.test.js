@@ -11,7 +11,9 @@ for (let seed = 1; seed <= Number(process.env.BACKSTEP_TEST_SEEDS ?? 12); seed++
     const states = [files(box)]
     for (let turn = 0; turn < 6; turn++) {
       // Every turn changes something, so that each has its own undo.
-      const steps = [1, 2, 3].map(() => `${randomCommand(pick)}; ${randomCommand(pick)}`).concat(`touch turn-${turn}`)
+      const steps = [1, 2, 3]
+        .map(() => `${randomCommand(pick)}; ${randomCommand(pick)}`)
+        .concat(`touch turn-${turn}`)
       if (process.env.BACKSTEP_TEST_SEEDS) t.diagnostic(steps.join(' | '))
       box.turn(steps)
       states.push(files(box))

@@ -17,6 +17,13 @@ export const servers = {
   notion: installed('@notionhq/notion-mcp-server/bin/cli.mjs'),
 }
 
+/** Gives a function that deletes a path through a wrapped server, and answers with the result. */
+export async function deleter(box) {
+  const server = [process.execPath, path.join(repository, 'tests/support/files-server.js')]
+  const client = await connect(box, wrap('files', server))
+  return (name) => client.callTool({ name: 'delete_path', arguments: { path: box.path(name) } })
+}
+
 /** The command that puts Backstep in front of a server's command. */
 export function wrap(name, argv, flags = []) {
   return [backstepBin, 'wrap', '--name', name, ...flags, '--', ...argv]

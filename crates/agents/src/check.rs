@@ -43,10 +43,14 @@ impl Check {
 
 /// Checks the installation as an agent started in `project` would meet it.
 pub fn examine(env: &Environment, project: &Path) -> Vec<Check> {
-    let mut checks = vec![executable(&Installation::new(env).executable())];
-    checks.extend(AGENTS.iter().flat_map(|agent| agent.examine(env, project)));
-    checks.push(shell::examine(env));
-    checks
+    let [executable, shell] = examine_installation(env);
+    let agents = AGENTS.iter().flat_map(|agent| agent.examine(env, project));
+    [executable].into_iter().chain(agents).chain([shell]).collect()
+}
+
+/// The part that is no one agent's.
+pub fn examine_installation(env: &Environment) -> [Check; 2] {
+    [executable(&Installation::new(env).executable()), shell::examine(env)]
 }
 
 fn executable(path: &Path) -> Check {

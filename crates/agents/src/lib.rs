@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use backstep_engine::services::{self, Services};
 use backstep_engine::{Environment, Progress};
 
-pub use check::{Check, Verdict, examine};
+pub use check::{Check, Verdict, examine, examine_installation};
 pub use claude_code::{
     client_path as claude_path, shadow_command as claude_shadow, undo_key as claude_undo_key,
 };

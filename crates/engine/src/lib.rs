@@ -36,7 +36,7 @@ pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line
 pub use self::chores::{Chore, run_chore};
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};
-pub use self::history::{Comparison, DiffQuery, LogQuery, masked};
+pub use self::history::{Comparison, DiffQuery, Field, IMAGE_TYPES, LogQuery, Search, TimelineQuery, masked};
 pub use self::keeper::run as run_keeper;
 pub use self::progress::{Progress, Silent, Status};
 pub use self::resident::Resident;

@@ -31,7 +31,7 @@ impl Engine {
     }
 
     /// The repository root, else the folder itself.
-    pub(crate) fn project_of(&self, folder: &Path) -> PathBuf {
+    pub fn project_of(&self, folder: &Path) -> PathBuf {
         let folder = paths::resolve_fully(folder);
         self.repository_of(&folder).map_or(folder, |found| found.root)
     }

@@ -21,7 +21,7 @@ use std::time::Duration;
 pub use content::{Content, Held, Streamed};
 pub use database::FORMAT_VERSION;
 pub use error::{Error, Result};
-pub use journal::{ActionFilter, Announcement, Apart, Counts, Journal, Revert, RunUse, Watermark};
+pub use journal::{ActionFilter, Announcement, Apart, Counts, Journal, Revert, RunUse, Sieve, Watermark};
 pub use lease::Lease;
 pub use lock::Lock;
 pub use reach::{Depth, Reach};

@@ -27,6 +27,7 @@ mod shadow;
 mod show;
 mod snapshot;
 mod status;
+mod ui;
 mod undo;
 mod uninstall;
 mod unwrap;
@@ -46,6 +47,8 @@ pub enum Command {
     Show(show::Args),
     /// Show what changed, line by line
     Diff(diff::Args),
+    /// Open the dashboard in a browser
+    Ui(ui::Args),
     /// List the conversations that worked here
     Sessions(sessions::Args),
     /// Save the project now
@@ -119,6 +122,7 @@ impl Command {
             Self::Log(args) => log::run(args, context),
             Self::Show(args) => show::run(args, context),
             Self::Diff(args) => diff::run(args, context),
+            Self::Ui(args) => ui::run(args, context),
             Self::Sessions(args) => sessions::run(args, context),
             Self::Snapshot(args) => snapshot::run(args, context),
             Self::Restore(args) => restore::run(args, context),

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use backstep_intent::secrets::redact;
-use backstep_model::git::RepoChange;
-use backstep_model::{Action, ActionKind, Change, Id, Node, What};
+use backstep_model::{Action, ActionKind, Change, Effect, Id, Node, What};
 use backstep_store::ActionFilter;
 use backstep_store::tree::{self, Difference, Finder};
 
 use super::moment::Moment;
 use crate::paths::{self, PathSet};
-use crate::report::{FileDiff, Happened, Thing, text};
+use crate::report::{ChangeReport, FileDiff, Happened, Thing, text};
 use crate::{Engine, Progress, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,6 +37,14 @@ pub struct DiffQuery {
     pub reveal: bool,
 }
 
+/// Changes by kind, with one for each path: from its first state to its last.
+#[derive(Default)]
+pub(super) struct Net {
+    pub files: Vec<What>,
+    pub repositories: Vec<What>,
+    pub elsewhere: Vec<What>,
+}
+
 impl Engine {
     pub fn diff(&self, query: &DiffQuery, progress: &dyn Progress) -> Result<Vec<FileDiff>> {
         let named: Vec<_> = query.paths.iter().map(|path| paths::resolve(&query.cwd.join(path))).collect();
@@ -49,7 +56,9 @@ impl Engine {
                 if actions.is_empty()
                     || !query.staged && actions.iter().all(|action| action.kind != ActionKind::Snapshot)
                 {
-                    return self.render(self.changes_of(&actions, &named)?, query.reveal);
+                    let effects = self.effects_of(&actions, &named)?;
+                    return self
+                        .render(effects.into_iter().map(|effect| effect.what).collect(), query.reveal);
                 }
                 (id, None)
             }
@@ -75,13 +84,7 @@ impl Engine {
         let (journal, here) = (&self.store.journal, self.here(&query.cwd)?);
         self.refresh(&here.projects);
         if let Comparison::Of(id) = comparison {
-            let key = Id(id.clone());
-            let actions = if journal.run(&key)?.is_some() {
-                journal.actions_of_run(&key)?
-            } else {
-                vec![self.action(&key)?]
-            };
-            return Ok((id.clone(), actions));
+            return Ok((id.clone(), self.actions_named(id)?));
         }
         let filter = match &query.in_session {
             Some(session) => ActionFilter { projects: None, session: Some(session.clone()) },
@@ -96,8 +99,14 @@ impl Engine {
         Ok(Default::default())
     }
 
+    /// One action, or all of a run's.
+    pub(super) fn actions_named(&self, id: &str) -> Result<Vec<Action>> {
+        let (journal, id) = (&self.store.journal, Id(id.to_owned()));
+        Ok(if journal.run(&id)?.is_some() { journal.actions_of_run(&id)? } else { vec![self.action(&id)?] })
+    }
+
     /// Oldest first.
-    fn changes_of(&self, actions: &[Action], named: &[PathBuf]) -> Result<Vec<What>> {
+    pub(super) fn effects_of(&self, actions: &[Action], named: &[PathBuf]) -> Result<Vec<Effect>> {
         let mut effects = Vec::new();
         for action in actions {
             for effect in self.store.journal.effects(&action.id)? {
@@ -111,7 +120,7 @@ impl Engine {
             }
         }
         effects.sort_by_key(|effect| effect.seq);
-        Ok(effects.into_iter().map(|effect| effect.what).collect())
+        Ok(effects)
     }
 
     fn changes_between(&self, from: &Moment, to: &Moment, named: &[PathBuf]) -> Result<Vec<What>> {
@@ -151,69 +160,81 @@ impl Engine {
         Ok(changes)
     }
 
-    /// One diff for each path, from its first state to its last.
     fn render(&self, changes: Vec<What>, reveal: bool) -> Result<Vec<FileDiff>> {
-        let mut net: BTreeMap<PathBuf, Change> = BTreeMap::new();
-        let mut repositories: Vec<RepoChange> = Vec::new();
-        let mut elsewhere = Vec::new();
+        let Net { files, repositories, elsewhere } = self.net(changes)?;
+        let mut diffs = Vec::new();
+        for what in files.iter().chain(&repositories).chain(&elsewhere) {
+            diffs.extend(self.describe_change(what, reveal)?.into_iter().map(|change| change.diff));
+        }
+        Ok(diffs)
+    }
+
+    pub(super) fn net(&self, changes: impl IntoIterator<Item = What>) -> Result<Net> {
+        let (mut net, mut files) = (Net::default(), BTreeMap::<PathBuf, Change>::new());
         for what in changes {
             match what {
-                What::Database(change) => elsewhere.extend(self.database_diffs(&change, reveal)?),
-                What::Remote(change) => elsewhere.push(self.call_diff(&change, reveal)?),
-                What::Push(push) => elsewhere.push(FileDiff {
-                    path: text(&push.address),
-                    kind: Thing::Push,
-                    change: Happened::Changed,
-                    patch: None,
-                    notes: vec![push.text],
-                    masked: false,
-                }),
-                What::Git(change) => repositories.push(change),
                 What::File(change) => tree::expand(
                     &self.store.content,
                     change,
                     &backstep_git::is_repository,
                     &mut |difference| {
                         let change = difference.into_change();
-                        let first = net.entry(change.path.to_path_buf()).or_insert_with(|| change.clone());
+                        let first = files.entry(change.path.to_path_buf()).or_insert_with(|| change.clone());
                         first.after = change.after;
                     },
                 )?,
+                What::Git(change) if change.summary.is_empty() => {}
+                What::Git(_) => net.repositories.push(what),
+                _ => net.elsewhere.push(what),
             }
         }
-        let mut diffs = Vec::new();
         // Nobody reads the diff of node_modules, so a rebuildable folder is one line.
         let mut folded = PathSet::default();
-        for (path, change) in net {
+        for (path, change) in files {
             let is_same = change.before.same_body(&change.after)
                 && change.before.meta().zip(change.after.meta()).is_none_or(|(a, b)| a.same_access(b));
             if is_same || folded.covers(&path) {
                 continue;
             }
-            let mut diff = self.patch(&change, reveal)?;
-            if diff.kind == Thing::Folder && !change.is_folder_metadata() {
-                diff.notes.push(self.holdings(&change));
-                if change.rebuildable
-                    || [&change.before, &change.after]
-                        .iter()
-                        .any(|node| node.as_dir().is_some_and(|dir| dir.rebuildable))
-                {
-                    folded.insert(path, ());
-                }
+            let is_rebuildable = |node: &Node| node.as_dir().is_some_and(|dir| dir.rebuildable);
+            if is_whole_folder(&change)
+                && (change.rebuildable || is_rebuildable(&change.before) || is_rebuildable(&change.after))
+            {
+                folded.insert(path, ());
             }
-            diffs.push(diff);
+            net.files.push(What::File(change));
         }
-        diffs.extend(repositories.into_iter().filter(|change| !change.summary.is_empty()).map(|change| {
-            FileDiff {
-                path: text(&change.dir),
-                kind: Thing::Git,
-                change: Happened::of(&change.before, &change.after),
-                patch: None,
-                notes: change.summary.iter().map(|item| redact(&item.text).into_owned()).collect(),
-                masked: false,
-            }
-        }));
-        diffs.extend(elsewhere);
-        Ok(diffs)
+        Ok(net)
     }
+
+    /// A database gives one for each table and schema object.
+    pub(super) fn describe_change(&self, what: &What, reveal: bool) -> Result<Vec<ChangeReport>> {
+        let in_words = |kind, change, notes| FileDiff {
+            path: text(what.path()),
+            kind,
+            change,
+            patch: None,
+            notes,
+            masked: false,
+        };
+        let diff = match what {
+            What::Database(change) => return self.database_diffs(change, reveal),
+            What::Remote(change) => self.call_diff(change, reveal)?,
+            What::Push(push) => in_words(Thing::Push, Happened::Changed, vec![push.text.clone()]),
+            What::Git(change) => {
+                let notes = change.summary.iter().map(|item| redact(&item.text).into_owned()).collect();
+                in_words(Thing::Git, Happened::of(&change.before, &change.after), notes)
+            }
+            What::File(change) => {
+                let mut diff = self.patch(change, reveal)?;
+                diff.notes.extend(is_whole_folder(change).then(|| self.holdings(change)));
+                diff
+            }
+        };
+        Ok(vec![diff.into()])
+    }
+}
+
+fn is_whole_folder(change: &Change) -> bool {
+    Thing::of(&change.before, &change.after) == Thing::Folder && !change.is_folder_metadata()
 }

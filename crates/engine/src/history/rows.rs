@@ -1,18 +1,20 @@
 //! What changed in a database, as diffs: one for each schema object and table.
 
+use std::path::PathBuf;
+
 use backstep_intent::secrets::{HIDDEN, names_secret, redact};
 use backstep_model::database::DatabaseChange;
 use backstep_postgres::{Cell, Change, ObjectNews, RowNews, TableNews};
 
 use crate::databases::in_words;
-use crate::report::{FileDiff, Happened, Thing, text};
+use crate::report::{ChangeReport, FileDiff, Happened, RowDiff, Thing, text};
 use crate::{Engine, Result};
 
 const ROWS_IN_DIFF: usize = 50;
 const ROWS_IN_PLAN: usize = 3;
 
 impl Engine {
-    pub(super) fn database_diffs(&self, change: &DatabaseChange, reveal: bool) -> Result<Vec<FileDiff>> {
+    pub(super) fn database_diffs(&self, change: &DatabaseChange, reveal: bool) -> Result<Vec<ChangeReport>> {
         let description = self.load::<Change>(change.record)?.describe(&self.store.content, ROWS_IN_DIFF)?;
         let diff = |change_kind, notes, lines: Vec<String>| FileDiff {
             path: text(&change.address),
@@ -33,7 +35,7 @@ impl Engine {
                     sql.map(|sql| if reveal { sql } else { redact(&sql).into_owned() }).unwrap_or_default();
                 sql.lines().map(|line| format!("{sign}{line}")).collect::<Vec<_>>()
             };
-            diff(happened, vec![summary], [side('-', before), side('+', after)].concat())
+            ChangeReport::from(diff(happened, vec![summary], [side('-', before), side('+', after)].concat()))
         });
         let tables = description.tables.into_iter().map(|TableNews { table, counts, unsaved, sample }| {
             let mut notes = vec![format!("{table}: {}", in_words(counts))];
@@ -41,11 +43,16 @@ impl Engine {
             if counts.added + counts.changed + counts.deleted > sample.len() as u64 && !sample.is_empty() {
                 notes.push(format!("{} of them are shown", sample.len()));
             }
-            diff(
-                Happened::Changed,
-                notes,
-                sample.iter().flat_map(|row| lines(&row.before, &row.after, reveal)).collect(),
-            )
+            let patch = sample.iter().flat_map(|row| lines(&row.before, &row.after, reveal)).collect();
+            let side =
+                |cells: Option<Vec<Cell>>| Some(cells?.iter().map(|cell| shown(cell, reveal)).collect());
+            let rows =
+                sample.into_iter().map(|row| RowDiff { before: side(row.before), after: side(row.after) });
+            ChangeReport {
+                only: Some(PathBuf::from(table).into()),
+                rows: Some(rows.collect()),
+                ..diff(Happened::Changed, notes, patch).into()
+            }
         });
         Ok(objects.chain(tables).collect())
     }
@@ -68,13 +75,24 @@ impl Engine {
     }
 }
 
+fn holds_secrets(column: &str) -> bool {
+    names_secret(column.trim_end_matches("_hash").trim_end_matches("_digest"))
+}
+
+fn shown(Cell { column, value }: &Cell, reveal: bool) -> Cell {
+    let hide = |value: &String| match () {
+        () if reveal => value.clone(),
+        () if holds_secrets(column) => HIDDEN.to_owned(),
+        () => redact(value).into_owned(),
+    };
+    Cell { column: column.clone(), value: value.as_ref().map(hide) }
+}
+
 fn lines(from: &Option<Vec<Cell>>, to: &Option<Vec<Cell>>, reveal: bool) -> Vec<String> {
-    let cell = |Cell { column, value }: &Cell| match value {
-        None => format!("{column}=NULL"),
-        Some(_) if !reveal && names_secret(column.trim_end_matches("_hash").trim_end_matches("_digest")) => {
-            format!("{column}={HIDDEN}")
-        }
-        Some(value) => format!("{column}={:?}", if reveal { value.into() } else { redact(value) }),
+    let cell = |cell: &Cell| match shown(cell, reveal) {
+        Cell { column, value: None } => format!("{column}=NULL"),
+        Cell { column, .. } if !reveal && holds_secrets(&column) => format!("{column}={HIDDEN}"),
+        Cell { column, value: Some(value) } => format!("{column}={value:?}"),
     };
     let line = |sign: char, cells: &Option<Vec<Cell>>| {
         Some(format!("{sign}{}", cells.as_ref()?.iter().map(cell).collect::<Vec<_>>().join(" ")))

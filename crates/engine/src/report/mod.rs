@@ -6,6 +6,7 @@ mod plan;
 mod policy;
 mod retention;
 mod status;
+mod timeline;
 
 use std::path::Path;
 
@@ -18,6 +19,7 @@ pub use self::plan::*;
 pub use self::policy::*;
 pub use self::retention::*;
 pub use self::status::*;
+pub use self::timeline::*;
 
 pub(crate) fn text(path: &Path) -> String {
     path.to_string_lossy().into_owned()

@@ -36,6 +36,8 @@ pub enum Target {
     Session(String),
     /// The newest undo.
     Redo,
+    /// This undo, however old.
+    RedoOf(String),
     /// Only the remote part of taking these actions back, once the local part is done.
     RemotePart {
         actions: Vec<String>,

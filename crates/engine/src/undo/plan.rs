@@ -97,7 +97,8 @@ impl Engine {
     ) -> Result<Plan> {
         let Selection { here, chosen, only: only_paths } = selection;
         let only: PathSet = only_paths.iter().collect();
-        let kind = if request.target == Target::Redo { ActionKind::Redo } else { ActionKind::Undo };
+        let is_redo = matches!(request.target, Target::Redo | Target::RedoOf(_));
+        let kind = if is_redo { ActionKind::Redo } else { ActionKind::Undo };
         let identity =
             chosen.iter().map(|chosen| format!("{} {:?};", chosen.action.id, chosen.action.undone_by));
         let project = chosen.last().map_or(here.project, |chosen| chosen.action.project.to_path_buf());

@@ -65,6 +65,14 @@ impl Engine {
                 None => self.run_named(id)?,
             },
             Target::Run(id) => self.run_named(id)?,
+            Target::RedoOf(id) => match self.action(&Id(id.clone()))? {
+                undo if undo.kind == ActionKind::Undo => vec![undo],
+                _ => {
+                    return Err(Error::Usage(format!(
+                        "{id} is not an undo, so there is nothing in it to redo"
+                    )));
+                }
+            },
             Target::Session(id) => {
                 let filter = ActionFilter { projects: None, session: Some(self.session_named(id)?) };
                 let all = self.store.journal.actions(&filter).collect::<Result<Vec<_>, _>>()?;

@@ -7,6 +7,7 @@ mod outbox;
 mod retention;
 mod reverts;
 mod runs;
+mod search;
 
 use backstep_model::Id;
 use rusqlite::{Params, Row};
@@ -18,6 +19,7 @@ use self::columns::Json;
 pub use self::outbox::Announcement;
 pub use self::retention::{Apart, RunUse, Watermark};
 pub use self::reverts::Revert;
+pub use self::search::Sieve;
 use crate::database::Database;
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use super::Journal;
 use super::columns::{Bytes, Word};
 use crate::Result;
 
-fn run(row: &Row) -> rusqlite::Result<Run> {
+pub(super) fn run(row: &Row) -> rusqlite::Result<Run> {
     Ok(Run {
         seq: row.get(0)?,
         id: Id(row.get(1)?),

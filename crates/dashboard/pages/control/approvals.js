@@ -1,0 +1,122 @@
+// Calls that wait for a person, and those answered lately.
+/** @import { Approval, Page } from '../types.js' */
+import { tag } from '../activity/marks.js'
+import { get, send } from '../lib/api.js'
+import { fill, h } from '../lib/dom.js'
+import { capital, projectName, short } from '../lib/format.js'
+import { icon } from '../lib/icons.js'
+import { beat, live } from '../lib/live.js'
+import { button, empty, prose, some, toast, when } from '../lib/parts.js'
+import { frame, loader, section } from './layout.js'
+
+const ENDINGS = {
+  waiting: ['waiting', 'accent'],
+  approved: ['approved', 'good'],
+  used: ['approved', 'good'],
+  denied: ['denied', 'danger'],
+  expired: ['timed out', ''],
+  changed: ['target changed', 'warning'],
+}
+
+/** @returns {Page} */
+export function approvalsPage() {
+  const content = h('div', 'parts')
+  /** Kept, so that a half-written note survives the next call's arrival. @type {Map<string, HTMLElement>} */
+  let cards = new Map()
+  /** @type {() => Promise<void>} */
+  const refresh = loader(content, async () => {
+    /** @type {Approval[]} */
+    const all = await get('approvals', { all: true })
+    const waiting = all.filter(({ status }) => status === 'waiting')
+    const answered = all.filter(({ status }) => status !== 'waiting').reverse()
+    cards = new Map(waiting.map((call) => [call.id, cards.get(call.id) ?? card(call, refresh)]))
+    return [
+      waiting.length > 0 ? section('Waiting', h('div', 'stack', [...cards.values()])) : nothingWaits(),
+      answered.length > 0 && section('In the last day', some(h('ul', 'box answered'), answered, line)),
+    ]
+  })
+  live.addEventListener('pulse', () => {
+    for (const time of content.querySelectorAll('time.left'))
+      fill(time, left(time.getAttribute('datetime') ?? ''))
+  })
+  const purpose = 'A call that your policy asks about waits here, unless its agent can ask you itself.'
+  return { element: frame('Approvals', purpose, null, content), navigate: refresh, refresh }
+}
+
+const nothingWaits = () =>
+  h(
+    'div',
+    'box',
+    empty(
+      'approvals',
+      'Nothing is waiting',
+      h('p', {}, 'By default Backstep asks only about ruin that it could not undo.'),
+      h('a', { class: 'button', href: '#/policy' }, 'Choose what to be asked about'),
+    ),
+  )
+
+/** @param {string} expires */
+function left(expires) {
+  const seconds = Math.max(0, Math.round((Date.parse(expires) - Date.now()) / 1000))
+  return `Denied in ${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`
+}
+
+/**
+ * @param {Approval} call
+ * @param {() => void} onAnswer
+ */
+function card(call, onAnswer) {
+  const note = h('input', {
+    placeholder: 'Tell the agent why not (optional)',
+    'aria-label': 'Note',
+    'data-key': call.id,
+  })
+  const answer = async (/** @type {'approve' | 'deny'} */ verb, body = {}) => {
+    await send('POST', `approvals/${call.id}/${verb}`, body).finally(() => Promise.all([beat(), onAnswer()]))
+    toast('full', verb === 'approve' ? 'Approved' : 'Denied')
+  }
+  const deeds = call.deeds.map(({ operation, resource, target, undoable }) =>
+    h(
+      'li',
+      {},
+      icon(undoable ? 'full' : 'none', undoable ? 'Can be undone' : 'Cannot be undone'),
+      `${capital(operation)} ${resource}`,
+      target && h('code', {}, short(target, call.project)),
+    ),
+  )
+  return h(
+    'article',
+    'box approval',
+    h(
+      'header',
+      {},
+      h('h3', {}, `${call.agent} wants to run ${call.tool}`, call.server && ` on ${call.server}`),
+      call.undoable ? tag('can be undone', 'good') : tag('cannot be undone', 'danger'),
+      h('time', { class: 'left', datetime: call.expires }, left(call.expires)),
+    ),
+    h('pre', 'whole-text mono', call.summary),
+    h('p', {}, prose(capital(call.reason)), h('span', 'hint', ` In ${short(call.project)}`)),
+    h('ul', 'deeds', deeds, call.moreDeeds > 0 && h('li', 'hint', `and ${call.moreDeeds} more`)),
+    h(
+      'footer',
+      {},
+      note,
+      button('Deny', () => answer('deny', { note: note.value.trim() || null })),
+      button('Approve', () => answer('approve'), { style: 'primary' }),
+    ),
+  )
+}
+
+/** @param {Approval} call */
+function line({ status, summary, agent, project, time }) {
+  const [word, tone] = ENDINGS[status]
+  const where = h('span', 'hint wide-only', `${agent} · ${projectName(project)}`)
+  return h(
+    'li',
+    {},
+    tag(word, tone),
+    h('span', { class: 'mono', title: summary }, summary),
+    where,
+    when(time),
+  )
+}

@@ -1,0 +1,146 @@
+// What the routes give, beyond the reports of the JS API.
+import type { Action, FileDiff, Run } from '../../../js/api.cjs'
+
+export type { Action, Gap, Plan, PlannedChange, Problem } from '../../../js/api.cjs'
+
+export interface Outline extends Run {
+  seq: number
+  kind: 'agent' | 'exec' | 'own'
+  pinned: boolean
+  counts: Action['counts']
+  totals: Record<'all' | 'open' | 'standing' | 'undone' | 'partial' | 'none', number>
+  actions: Action[]
+  found: string[]
+}
+
+export interface Sides<T> {
+  before: T | null
+  after: T | null
+}
+
+export type Row = Sides<{ column: string; value: string | null }[]>
+export type Image = { content: string; extension: string; bytes: number }
+/** A path that is not UTF-8 comes as its bytes. */
+export type Exact = string | number[]
+
+export interface Change extends FileDiff {
+  only: Exact | null
+  uncertain: string | null
+  rows: Row[] | null
+  image: Sides<Image> | null
+}
+
+export interface Wish {
+  id: string
+  operation: 'undo' | 'redo' | 'restore'
+  only?: Exact[]
+  keep_later?: boolean
+  include_uncertain?: boolean
+  on_conflict?: 'stop' | 'skip' | 'force'
+  remote?: boolean
+}
+
+export interface Pulse {
+  revision: string
+  paused: boolean
+  unfinished: string | null
+  progress: string | null
+  /** The ids of the calls that wait for an answer. */
+  waiting: string[]
+}
+
+export interface Facets {
+  projects: string[]
+  agents: string[]
+  home: string
+}
+
+export interface Check {
+  name: string
+  verdict: 'passed' | 'warning' | 'failed'
+  detail: string
+  next?: string
+}
+
+export interface Connections {
+  connected: {
+    kind: string
+    name: string
+    watched: string
+    gaps: string[]
+    health: { state: 'ok' } | { state: 'failing'; cause: string; next: string } | null
+  }[]
+  found: { kind: string; title: string; source: string }[]
+  problems: string[]
+}
+
+export interface Setting {
+  key: string
+  value: boolean | number | string | string[]
+  source: string
+  description: string
+}
+
+export interface Status {
+  version: string
+  store: string
+  store_bytes: number
+  free_bytes: number
+  project: string
+  sessions: number
+  runs: number
+  actions: number
+  limits: { max_store_bytes: number; min_free_bytes: number; keep_days: number }
+  pinned_runs: string[]
+  held_apart: { action: string; bytes: number; until: string }[]
+  waiting: string[]
+}
+
+export interface Collection {
+  bytes_before: number
+  bytes_after: number
+  removed: unknown[]
+  freed_held: string[]
+  rebuildable_folders: string[]
+}
+
+export interface Approval {
+  id: string
+  status: 'waiting' | 'approved' | 'used' | 'denied' | 'expired' | 'changed'
+  agent: string
+  project: string
+  server: string | null
+  tool: string
+  summary: string
+  reason: string
+  undoable: boolean
+  deeds: { resource: string; operation: string; target: string | null; undoable: boolean }[]
+  moreDeeds: number
+  time: string
+  expires: string
+  note: string | null
+}
+
+export interface PolicyFile {
+  path: string
+  text: string
+  preset: string
+  rules: { decision: 'allow' | 'ask' | 'deny'; text: string; reason?: string }[]
+  problem: string | null
+}
+
+export interface Policy extends PolicyFile {
+  repository: PolicyFile[]
+  presets: { name: string; description: string }[]
+  questions: string[]
+}
+
+/** A page of the dashboard. */
+export interface Page {
+  element: HTMLElement
+  /** Called when the address changes within the page, and when it is first shown. */
+  navigate?(): void
+  /** Called when the store has changed. */
+  refresh?(): void
+  keys?: Record<string, () => void>
+}

@@ -1,0 +1,77 @@
+//! The JSON routes, as docs/dashboard.md describes them.
+
+mod health;
+mod history;
+mod input;
+mod settings;
+mod undo;
+
+use std::path::PathBuf;
+
+use backstep_engine::{Engine, Environment, Resident};
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use self::undo::Meter;
+use crate::failure::Failure;
+use crate::wire::{Request, Response, json};
+
+/// The way in, as the journal names it.
+const VIA: &str = "ui";
+
+type Answer = Result<Response, Failure>;
+
+pub struct App {
+    env: Environment,
+    cwd: PathBuf,
+    engine: Resident,
+    /// A connection that never writes, since only such a one notices every write.
+    watcher: Mutex<Resident>,
+    meter: Meter,
+}
+
+impl App {
+    pub fn new(env: Environment, cwd: PathBuf) -> Self {
+        let [engine, watcher] = [env.clone(), env.clone()].map(Resident::new);
+        Self { env, cwd, engine, watcher: watcher.into(), meter: Meter::default() }
+    }
+
+    pub fn answer(&self, request: &Request) -> Answer {
+        let path = Vec::from_iter(request.uri().path().split('/').skip(2));
+        match (request.method().as_str(), &path[..]) {
+            ("GET", ["pulse"]) => self.pulse(),
+            ("GET", ["facets"]) => self.facets(),
+            ("GET", ["runs"]) => self.timeline(request),
+            ("GET", ["runs", id]) => self.report(|engine| engine.run_in_full(id)),
+            ("GET", ["changes", id]) => self.changes(id, request),
+            ("GET", ["images", name]) => self.image(name),
+            ("POST", ["catch-up"]) => self.catch_up(),
+            ("PUT", ["pins", id]) => self.report(|engine| engine.pin(id, true)),
+            ("DELETE", ["pins", id]) => self.report(|engine| engine.pin(id, false)),
+            ("POST", ["plan"]) => self.plan(request),
+            ("POST", ["apply"]) => self.apply(request),
+            ("POST", ["resume"]) => self.metered(|engine, meter| engine.resume(meter)),
+            ("POST", ["abort"]) => self.metered(|engine, meter| engine.abort(meter)),
+            ("GET", ["status"]) => self.status(request),
+            ("GET", ["connections"]) => self.connections(request),
+            ("POST", ["checkup"]) => self.checkup(request),
+            ("GET", ["settings"]) => self.settings(),
+            ("PUT", ["settings", key]) => self.set(key, request),
+            ("DELETE", ["settings", key]) => self.reset(key),
+            ("POST", ["gc"]) => self.collect(request),
+            _ => Err(Failure::no_route(request)),
+        }
+    }
+
+    fn report<T: Serialize>(&self, work: impl FnOnce(&Engine) -> backstep_engine::Result<T>) -> Answer {
+        json(self.engine.with(work)?)
+    }
+
+    /// The project that the query names, else the folder in which the dashboard was started.
+    fn folder(&self, engine: &Engine, request: &Request) -> backstep_engine::Result<PathBuf> {
+        match crate::wire::parameter(request, "project") {
+            Some(name) => engine.project_named(&name),
+            None => Ok(self.cwd.clone()),
+        }
+    }
+}
