@@ -74,7 +74,7 @@ pub enum Work {
         paths: Vec<PathBuf>,
     },
     /// A call to an MCP server, as [`Engine::begin_tool`] has judged it.
-    Tool(crate::tools::ToolWork),
+    Tool(Box<crate::tools::ToolWork>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -61,9 +61,8 @@ impl Engine {
                 what if what.is_quiet() => {}
                 // The journal does not name a SQLite file's tables.
                 What::File(change) if search.field == Field::Table => {
-                    if (change.before.is_database() || change.after.is_database())
-                        && search.is_in(&action.summary)
-                    {
+                    let is_database = change.before.is_database() || change.after.is_database();
+                    if is_database && search.is_in(&action.summary) {
                         places.push(paths::shown(&change.path, &action.project));
                     }
                 }

@@ -16,9 +16,12 @@ pub struct Windows {
     env: Environment,
     engine: Resident,
     /// By the connection's name.
-    watchers: Mutex<HashMap<String, (Connection, Address, Arc<Watcher>)>>,
+    watchers: Mutex<HashMap<String, Kept>>,
     open: Mutex<HashMap<Id, Open>>,
 }
+
+/// A watcher, with what it was made for.
+type Kept = (Connection, Address, Arc<Watcher>);
 
 struct Open {
     watched: Vec<Watched>,

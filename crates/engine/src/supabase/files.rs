@@ -66,7 +66,7 @@ impl Folder {
     /// The ref that `--linked` means here.
     pub fn linked(&self, env: &Environment) -> Option<String> {
         let of_stack = || {
-            let link: Value = serde_json::from_str(read(&self.0.join(".link.json"))?).ok()?;
+            let link: Value = serde_json::from_str(&read(&self.0.join(".link.json"))?).ok()?;
             as_ref(link["active_branch"]["ref"].as_str().or(link["project"]["ref"].as_str())?)
         };
         let of_variable = env.var("SUPABASE_PROJECT_ID").and_then(|name| as_ref(name.to_str()?));

@@ -57,7 +57,13 @@ impl ToolUse {
         // A client may have many calls open, so one's start does not show that another is over.
         let lane = if work.is_wrapped { Some(self.key.clone()) } else { self.lane.clone() };
         let consent = Some(self.consent.clone());
-        Call { key: self.key.clone(), lane, tool: self.call.tool.clone(), work: Work::Tool(work), consent }
+        Call {
+            key: self.key.clone(),
+            lane,
+            tool: self.call.tool.clone(),
+            work: Work::Tool(work.into()),
+            consent,
+        }
     }
 }
 

@@ -14,7 +14,7 @@ mod wording;
 
 use backstep_git::Pushed;
 use backstep_git::remote::address;
-use backstep_model::{Action, ActionKind, Id, What};
+use backstep_model::{ActionKind, Id, What};
 
 pub(super) use self::wanted::Wanted;
 use super::Request;
