@@ -1,9 +1,11 @@
-// The real Claude Code client, with the real Supabase server where only the mod can watch it, as it would a connector.
+// The real Claude Code client, with the real Supabase server twice: as `db`, which only the mod can watch, as it would a
+// connector; and as `wrapped`, behind the wrapper.
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ClaudeClient } from '../support/claude-client.js'
 import { reply } from '../support/claude-scene.js'
 import { expect, json } from '../support/project.js'
+import { serverSettings } from '../support/server-settings.js'
 import { BRANCH, PROJECT, supabaseTest, TOKEN } from '../support/supabase.js'
 import { inTerminal } from '../support/terminal.js'
 import { until } from '../support/wait.js'
@@ -13,27 +15,41 @@ const script = {
   'tidy up': [
     call('db__execute_sql', { query: "UPDATE notes SET body = 'tidy' WHERE id < 3" }),
     call('db__apply_migration', { name: 'pay', query: 'ALTER TABLE payroll ADD bonus int' }),
+    call('wrapped__execute_sql', { query: 'UPDATE payroll SET bonus = 1 WHERE id = 1' }),
+    call('wrapped__apply_migration', { name: 'tags', query: 'CREATE TABLE tags (name text)' }),
     reply('Tidied.'),
   ],
-  'wipe it': [call('db__execute_sql', { query: 'DELETE FROM notes' }), reply('As you wish.')],
+  'wipe db': [call('db__execute_sql', { query: 'DELETE FROM notes' }), reply('Left db alone.')],
+  'wipe wrapped': [
+    call('wrapped__execute_sql', { query: 'DELETE FROM notes' }),
+    reply('Left wrapped alone.'),
+  ],
   'connect everything': [call('backstep__connect', {}), reply('That is that.')],
 }
 
 async function open({ box, mcpUrl }, firstScreen) {
   const client = await ClaudeClient.install(box, script)
-  expect(box, 0, ['setup', '--yes'])
-  // A server given on the command line is out of setup's reach, and its ref is in no file that Backstep reads.
   const url = `${await mcpUrl()}?project_ref=${PROJECT}&features=database,development`
   const db = { type: 'http', url, headers: { Authorization: `Bearer ${TOKEN}` } }
+  serverSettings(box).edit((user) => Object.assign(user, { wrapped: db }))
+  expect(box, 0, ['setup', '--yes'])
+  // A server given on the command line is out of setup's reach, and its ref is in no file that Backstep reads.
   box.write({ '../mcp.json': JSON.stringify({ mcpServers: { db } }) })
-  const flags = ['--mcp-config', box.path('../mcp.json'), '--allowedTools', 'mcp__db', 'mcp__backstep']
+  const flags = [
+    '--mcp-config',
+    box.path('../mcp.json'),
+    '--allowedTools',
+    'mcp__db',
+    'mcp__wrapped',
+    'mcp__backstep',
+  ]
   return { client, terminal: await client.open(flags, firstScreen) }
 }
 
 supabaseTest(
-  'the mod asks to connect, and the key undoes watched calls after the login has expired',
+  'the mod asks to connect, and the key undoes watched and wrapped calls after the login has expired',
   async (world) => {
-    const { box, dump, control, link, signIn } = world
+    const { box, dump, control, link, signIn, holders } = world
     link()
     signIn()
     const { client, terminal } = await open(world, /Connect the Supabase project/)
@@ -43,29 +59,34 @@ supabaseTest(
     await client.choose('Connect')
     await terminal.see(/Connected\./)
     await control({ ttl: 300 })
-    await Promise.all([sleep(3000), client.serversConnected(['db'])])
+    await Promise.all([sleep(3000), client.serversConnected(['db', 'wrapped'])])
 
-    await client.say('wipe it')
-    await terminal.see(/destructive operations[\s\S]*❯ Decline/)
-    // The client ignores keys for a moment after a dialog opens.
-    await until(async () => {
-      if (!/❯ Decline/.test(terminal.screen())) return true
-      terminal.press('Enter')
-      await sleep(200)
-    })
-    await terminal.see(/As you wish\./)
+    for (const server of ['db', 'wrapped']) {
+      await client.say(`wipe ${server}`)
+      await terminal.see(/destructive operations[\s\S]*❯ Decline/)
+      // The client ignores keys for a moment after a dialog opens.
+      await until(async () => {
+        if (!/❯ Decline/.test(terminal.screen())) return true
+        terminal.press('Enter')
+        await sleep(200)
+      })
+      await terminal.see(new RegExp(`Left ${server} alone`))
+    }
     assert.deepEqual(json(box, ['log']), [])
 
     await client.ask('tidy up', /Tidied\./)
     assert.deepEqual(
       json(box, ['log']).map(({ tool, via, coverage }) => [tool, via, coverage]),
-      ['apply_migration', 'execute_sql'].map((tool) => [tool, 'mod', 'full']),
+      ['proxy', 'mod'].flatMap((via) =>
+        ['apply_migration', 'execute_sql'].map((tool) => [tool, via, 'full']),
+      ),
     )
     assert.notDeepEqual(dump(PROJECT), before)
     terminal.press('C-z')
     await client.choose('Undo')
     await terminal.see(/Undid this/)
     assert.deepEqual([dump(PROJECT), (await control()).logins], [before, 2])
+    assert.deepEqual(holders(TOKEN), ['connections.json'])
   },
   inTerminal,
 )

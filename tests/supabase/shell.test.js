@@ -1,8 +1,9 @@
 // `supabase` commands in the shell. The real one needs Docker for a reset, so a script sends what it would.
 import assert from 'node:assert/strict'
+import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import pg from 'pg'
-import { expect, json, notices } from '../support/project.js'
+import { beginCall, expect, json, notices } from '../support/project.js'
 import { PLATFORM, PROJECT, supabaseTest } from '../support/supabase.js'
 
 const MIGRATION = `
@@ -34,6 +35,13 @@ function prepare({ box, hosts, server, databases, url, link }) {
   fs.chmodSync(`${box.root}/bin/supabase`, 0o755)
 }
 
+/** Checks that all of the command can be undone, and gives what the user was told. */
+function runCovered(box, command) {
+  const told = notices(box.turn([command]))
+  assert.equal(json(box, ['log'])[0].coverage, 'full', told)
+  return told
+}
+
 supabaseTest('a local reset is undone, and leaves the hosted project alone', async (world) => {
   const { box, signIn, control, newLogin, sql, roundTrip } = world
   prepare(world)
@@ -44,7 +52,7 @@ supabaseTest('a local reset is undone, and leaves the hosted project alone', asy
   // Watching the project would now take a new login.
   await newLogin(PROJECT)
   await roundTrip('local', () =>
-    assert.equal(notices(box.turn(['npm run --no-update-notifier db:reset'])), ''),
+    assert.match(runCovered(box, 'npm run --no-update-notifier db:reset'), /dropped public.payroll/),
   )
   assert.equal((await control()).logins, 2)
 
@@ -67,7 +75,7 @@ supabaseTest('a push and a reset of the linked project are undone', async (world
   app.query('SELECT pg_sleep(600)').catch(() => {})
   await new Promise((sent) => setImmediate(sent))
   for (const command of ['supabase db push', 'supabase db reset --linked'])
-    await roundTrip(PROJECT, () => assert.equal(notices(box.turn([command])), '', command))
+    await roundTrip(PROJECT, () => runCovered(box, command))
 })
 
 supabaseTest('a project that was connected in one folder is watched from another', async (world) => {
@@ -103,8 +111,7 @@ supabaseTest('what is not connected, and what has no undo, is marked', async (wo
     'supabase db push --db-url "$DATABASE_URL"',
     'prisma migrate deploy',
   ]) {
-    const call = { tool_use_id: command, tool_name: 'Bash', tool_input: { command } }
-    for (const event of ['PreToolUse', 'PostToolUse']) box.hook(event, call)
+    beginCall(box, command, { id: randomUUID() })()
     assert.match(json(box, ['log'])[0].reason, new RegExp(`connect supabase ${PROJECT}`), command)
   }
   assert.deepEqual(holders('hunter2'), [])
