@@ -79,7 +79,8 @@ supabaseTest('whatever is pasted or kept in a settings file is read for what it 
   link()
   assert.match(paste(2, PASSWORD), /neither a connection string nor an access token/)
   assert.match(paste(1, `DB_PASSWORD=${PASSWORD}`), /none of host=/)
-  assert.match(paste(1, url(PROJECT, '[YOUR-PASSWORD]')), /placeholder/)
+  for (const unfilled of ['[YOUR-PASSWORD]', `\${DB_PASSWORD}`])
+    assert.match(paste(1, url(PROJECT, unfilled)), /placeholder/)
   assert.equal((await control()).attempts, 0)
   assert.match(paste(0, `DIRECT_URL="${url(BRANCH)}"`), new RegExp(`supabase:${BRANCH}`))
   paste(0, `SUPABASE_ACCESS_TOKEN=${TOKEN}`)
@@ -170,7 +171,8 @@ supabaseTest('a token comes from the variable, the keyring or the file', async (
   assert.match(expect(box, 1, ['disconnect', 'supabase']), /name one/)
 })
 
-supabaseTest('each failure names its cause', async ({ box, url, hosts, control, signIn, holders }) => {
+supabaseTest('each failure names its cause', async (world) => {
+  const { box, url, hosts, control, signIn, holders, newLogin } = world
   signIn()
   for (const [changes, cause] of [
     [{ refusal: 403 }, /not allowed.*403/],
@@ -203,6 +205,20 @@ supabaseTest('each failure names its cause', async ({ box, url, hosts, control, 
   await control({ status: 'INACTIVE' })
   assert.match(expect(box, 0, ['status']), /failing: .* is paused/)
   assert.match(box.backstep(['doctor']).stdout, /warning +supabase .* is paused/)
+
+  // An agent's call goes ahead, marked with the cause, and the next one is covered again.
+  const migrate = () => {
+    box.turn(['node -e 0 migrate && touch ran'])
+    fs.rmSync(box.path('ran'))
+    return json(box, ['log'])[0]
+  }
+  assert.match(migrate().reason, /is paused/)
+  await control({ status: 'ACTIVE_HEALTHY', lag: 0 })
+  await newLogin(PROJECT)
+  await control({ refusal: 401 })
+  assert.match(migrate().reason, /401.*supabase login/)
+  await control({ refusal: null })
+  assert.equal(migrate().coverage, 'full')
 })
 
 supabaseTest(

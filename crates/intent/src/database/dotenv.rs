@@ -105,12 +105,17 @@ pub fn variables(text: &str) -> BTreeMap<String, String> {
     variables
 }
 
-/// Fills in names that the file has set. Any other `$` is part of the value, as in a password.
+/// Fills in names that the file has set. Any other `$` is part of the value, as in a password, and so is `\$`.
 fn expand(value: &str, known: &BTreeMap<String, String>) -> String {
     const LONGEST: usize = 8 << 10;
     let mut parts = value.split('$');
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
+        if out.ends_with('\\') {
+            out.pop();
+            out.extend(["$", part]);
+            continue;
+        }
         let (reference, rest) = match part.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
             Some(braced) => braced,
             None => part

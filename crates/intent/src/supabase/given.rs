@@ -45,8 +45,12 @@ fn ref_in_address(text: &str) -> Option<String> {
     refs_in(text).into_iter().next().or_else(|| in_dashboard().map(Into::into))
 }
 
-/// Whether the dashboard's `[YOUR-PASSWORD]`, or the like, still stands for the password.
+/// Whether the dashboard's `[YOUR-PASSWORD]`, a `${NAME}` that was not filled in, or the like, still stands for the password.
 pub fn has_placeholder(url: &str) -> bool {
     let lower = url.to_ascii_lowercase().replace('_', "-");
-    ["your-password", "your-db-password", "[password]", "<password>"].iter().any(|sign| lower.contains(sign))
+    let is_unfilled = lower.split_once(":${").is_some_and(|(_, rest)| rest.contains("}@"));
+    is_unfilled
+        || ["your-password", "your-db-password", "[password]", "<password>"]
+            .iter()
+            .any(|sign| lower.contains(sign))
 }

@@ -9,6 +9,12 @@ fn env_files_as_people_write_them() {
         (format!("KEY=\"two\nDATABASE_URL=postgres://inside/key\"\ndatabase_url='{URL}'"), Some(URL)),
         (format!("DATABASE_URL=postgres://old/one\nDATABASE_URL={URL} # now"), Some(URL)),
         ("U=app\nDATABASE_URL=postgres://$U:pa$sword@${HOST:-localhost}/shop".into(), Some(URL)),
+        (
+            r#"sword=x
+            URL="postgres://app:pa\$sword@localhost/shop""#
+                .into(),
+            Some(URL),
+        ),
         ("URL=postgresql+psycopg://u:a#b@h/d".into(), Some("postgresql://u:a#b@h/d")),
         (
             "DB_CONNECTION=pgsql\nDB_DATABASE=shop\nDB_PASSWORD=it's".into(),
