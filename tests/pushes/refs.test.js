@@ -43,6 +43,14 @@ test('a created branch that somebody has built on stays, and so does a deleted o
   assert.equal(us.refs(), refs)
 })
 
+test('a created branch that was merged and deleted is not said to be taken back', (t) => {
+  const us = team(t)
+  us.box.turn([`${commit('a')} && git push -q origin HEAD:topic`])
+  us.teammate('git merge -q origin/topic; git push -q origin main :topic')
+  assert.match(us.run('undo --yes --remote'), /topic .* is gone already; if it was merged, the merge stays/)
+  assert.equal(us.files(), 'a list')
+})
+
 test("a created branch still goes after Backstep's own revert on it", (t) => {
   const us = team(t)
   const before = us.refs()
@@ -85,7 +93,15 @@ test('a force push in a script is undone with a lease, bringing back what was ne
   const race = `env -i PATH="$PATH" ${git} -C ${us.clone} push -q`
   us.hide('git', `case "$*" in *force-with-lease*) ${race};; esac; exec ${git} "$@"`)
   assert.match(us.run('undo --yes --remote', 4), /somebody pushed to it just now/)
-  assert.match(us.run('undo --yes --remote', 3), /1 newer commit would be lost/)
+  assert.match(
+    us.run('undo --yes --remote', 3),
+    /1 newer commit would be lost\n.*--skip-conflicts` puts them/,
+  )
+
+  // They cannot go back to the remote, and must not be out of reach for that.
+  us.here(PRUNE)
+  const [, rescued] = us.run('undo --yes --remote --skip-conflicts', 4).match(/on the local branch (\S+)\./)
+  assert.equal(us.here(`git fsck --connectivity-only >&2; git rev-parse ${rescued}`), theirs)
   assert.equal(us.files(), 'a late list')
 })
 
@@ -117,7 +133,7 @@ for (const flags of ['--depth 1', '--filter=blob:none']) {
     assert.equal(us.newest().coverage, 'full')
     us.there(PRUNE)
     us.run('undo --yes --remote')
-    assert.deepEqual([us.tip(), us.there('git fsck; git show main~:x')], [before, 'one'])
+    assert.deepEqual([us.tip(), us.there('git fsck --no-dangling; git show main~:x')], [before, 'one'])
     us.assertLevel()
 
     us.box.turn(['sed -i 2s/.*/agent/ list && git commit -qam edit && git push -q'])
@@ -129,6 +145,7 @@ for (const flags of ['--depth 1', '--filter=blob:none']) {
 
 for (const [name, setup, agent] of [
   ['in a linked worktree', 'git worktree add -q ~/side topic', 'cd ~/side'],
+  ['in a worktree that the call makes', '', 'git worktree add -q ~/side topic && cd ~/side'],
   ['after a switch', '', 'git switch -q topic'],
 ]) {
   test(`a bare force push ${name} goes to that branch's remote`, (t) => {
@@ -160,7 +177,25 @@ test('a push from a clone that is gone again is uncertain, and can be undone', (
   assert.equal(us.files(), 'list')
 })
 
+test('a push from the project is found though the call removes its repository', (t) => {
+  const us = team(t)
+  us.box.turn([`${commit('a')} && git push -q; rm -rf .git`])
+  assert.equal(us.newest().counts.uncertain, 1)
+  us.run('undo --yes --remote --include-uncertain')
+  assert.equal(us.files(), 'list')
+  us.assertLevel()
+})
+
+const UNSEEN = `(cd ../../../teammate; ${commit('unseen')}; git push -q)`
 const WAYS = {
+  '--git-dir': { setup: UNSEEN, agent: 'cd /; git --git-dir="$HOME/work/app/.git" push -qf' },
+  GIT_DIR: { setup: UNSEEN, agent: 'cd /; GIT_DIR="$HOME/work/app/.git" git push -qf' },
+  "the repository's ssh command": {
+    setup: `${UNSEEN}; git config ssh.variant simple; git config core.sshCommand as-ssh
+      git remote set-url origin git@host.invalid:$(git remote get-url origin)`,
+    program: ['as-ssh', 'exec sh -c "$2"'],
+    agent: 'git push -qf',
+  },
   'tags alone': { setup: 'git tag v1; git tag -am v2 v2', agent: 'git push -q --tags' },
   'a moved tag': {
     setup: `git tag v1; git push -q --tags; ${commit('a')}`,

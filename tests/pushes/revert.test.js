@@ -128,6 +128,21 @@ test("a branch with the user's own commit on top can be pushed, in a linked work
   assert.equal(us.files(), 'list mine')
 })
 
+test('a remote that was renamed since is followed, whatever encoding the log is set to', (t) => {
+  const us = team(t)
+  us.box.turn([`${commit('é')} && git push -q`])
+  us.here('git remote rename origin up; git config i18n.commitEncoding ISO-8859-1')
+  us.run('undo --yes --remote')
+  assert.deepEqual(
+    [
+      us.there('git log -1 --format=%s%e'),
+      us.here('git for-each-ref --format="%(refname)" refs/remotes/origin'),
+    ],
+    ['Revert "add é"', ''],
+  )
+  us.assertLevel()
+})
+
 test('several remotes get the very same commit', (t) => {
   const us = team(t, 'git clone -q --bare . ~/b.git; git remote add b ~/b.git')
   us.box.turn([`${PUSH} && git push -q b main`])

@@ -149,8 +149,18 @@ impl Engine {
                 local.extend(self.git.workshop(&dirs.common, None, patience)?.held(tips())?);
             }
         }
-        let found =
-            Evidence { after: after.as_ref(), local, own_refs: workshop.local_refs()?, ..evidence }.pushes();
+        // A repository that the call removed has taken its traces along, so their absence proves nothing.
+        let untraced =
+            before.filter(|_| !workshop.has_repository()).map(|look| Look { is_read: false, ..look.clone() });
+        let own_refs = workshop.local_refs()?;
+        let found = Evidence {
+            before: untraced.as_ref().or(before),
+            after: after.as_ref(),
+            local,
+            own_refs,
+            ..evidence
+        }
+        .pushes();
         findings.looks.extend(before.zip(after.clone()).map(|(look, refs)| Look { refs, ..look.clone() }));
         if found.is_empty() {
             return Ok(());

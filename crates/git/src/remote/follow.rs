@@ -9,7 +9,7 @@ use backstep_model::push::StandIn;
 use bstr::ByteSlice;
 
 use super::{Workshop, branch_of, count};
-use crate::{Result, git_dirs};
+use crate::{Error, Result, git_dirs};
 
 /// How a remote's branch has moved.
 pub struct Followed<'a> {
@@ -31,6 +31,19 @@ impl Workshop<'_> {
         tip.map_or(Ok(()), |tip| self.hand_over(tip))?;
         let now = self.text(&["rev-parse", "--quiet", "--verify", tracking], "").ok();
         self.swap(tracking, now.as_deref(), tip)
+    }
+
+    /// Makes a local branch. One that has the name already may have been built on, and is left.
+    pub fn add_branch(&self, branch: &str, tip: &str) -> Result<()> {
+        if !self.is_real {
+            return Err(Error::Remote("the repository is gone".into()));
+        }
+        let name = format!("refs/heads/{branch}");
+        if self.holds(&["rev-parse", "--quiet", "--verify", &name], "")? {
+            return Ok(());
+        }
+        self.hand_over(tip)?;
+        self.swap(&name, None, Some(tip))
     }
 
     /// The local branch that goes with the remote's branch `name`, and its commit.

@@ -101,8 +101,13 @@ impl Remotes {
 
     /// The URL to give git. Credentials that are written in the settings are read from there each time.
     pub fn url_of<'a>(&'a self, remote: &'a GitRemote) -> &'a str {
+        self.now(remote).map_or(&remote.url, |one| &one.url)
+    }
+
+    /// The remote at the same place, which may have been renamed since.
+    pub fn now(&self, remote: &GitRemote) -> Option<&Configured> {
         let same = self.all.iter().filter(|one| address::place(&one.url) == address::place(&remote.url));
-        same.max_by_key(|one| one.remote.name == remote.name).map_or(&remote.url, |one| &one.url)
+        same.max_by_key(|one| one.remote.name == remote.name)
     }
 
     fn refspecs(&self, remote: &GitRemote) -> impl Iterator<Item = (&str, &str)> {

@@ -22,7 +22,8 @@ const DROPPED: &str = "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_CONFI
     GIT_NAMESPACE GIT_PREFIX GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_TRACE GIT_TRACE_CURL GIT_CURL_VERBOSE LANGUAGE";
 /// Housekeeping must never run here: it would take the scratch folder for the repository's objects.
 const SETTINGS: &str = "gc.auto=0 maintenance.auto=false fetch.writeCommitGraph=false fetch.unpackLimit=1 \
-    core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false log.showSignature=false";
+    core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false log.showSignature=false \
+    i18n.commitEncoding=UTF-8 i18n.logOutputEncoding=UTF-8";
 /// For work on this machine, which is silent. It is bounded since it may ask for a passphrase.
 const LOCAL_SILENCE: Duration = Duration::from_secs(120);
 
@@ -101,6 +102,11 @@ pub(super) fn init(at: &Path, object: Option<&str>) -> Result<()> {
 }
 
 impl Workshop<'_> {
+    /// False where the repository is gone, or it works apart from that.
+    pub fn has_repository(&self) -> bool {
+        self.is_real
+    }
+
     /// Where git runs, and what relative paths in its settings start from.
     pub(super) fn top(&self) -> &Path {
         self.dir.parent().filter(|_| self.dir.ends_with(".git")).unwrap_or(&self.dir)

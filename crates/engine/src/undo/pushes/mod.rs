@@ -7,6 +7,7 @@ mod aside;
 mod consent;
 mod local;
 mod plan;
+mod rescue;
 mod send;
 mod sending;
 mod wanted;

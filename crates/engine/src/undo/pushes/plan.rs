@@ -7,7 +7,7 @@ use backstep_model::{Conflict, OnConflict};
 
 use super::sending::Sending;
 use super::wanted::Wanted;
-use super::wording;
+use super::{rescue, wording};
 use crate::pushes::remote_name;
 use crate::report::PushStep;
 use crate::undo::Request;
@@ -85,7 +85,8 @@ impl Engine {
                 }
             }
         }
-        for push in plan.pushes.iter().filter(|push| push.step == PushStep::Blocked) {
+        for push in plan.pushes.iter_mut().filter(|push| push.step == PushStep::Blocked) {
+            rescue::offer(&plan.wanted_pushes, push);
             if request.on_conflict == OnConflict::Force {
                 return Err(Error::Refused(format!(
                     "{}. Nothing was changed: --force never overrides work on a remote",
@@ -107,10 +108,8 @@ impl Engine {
         let Push { remote, before, after, .. } = &wanted[wanted.len() - 1].push;
         let (object, patience) = (before.as_deref().or(after.as_deref()), self.patience(None));
         let own = self.git.workshop(&remote.dir, object, patience)?;
-        let url = match &wanted[0].url {
-            Some(url) => url.clone(),
-            None => own.remotes()?.url_of(remote).to_owned(),
-        };
+        let remotes = own.remotes()?;
+        let url = wanted[0].url.clone().unwrap_or_else(|| remotes.url_of(remote).to_owned());
         let mut related = Vec::new();
         for one in wanted {
             related.push(one.push.clone());
@@ -130,7 +129,12 @@ impl Engine {
         workshop.are_whole(wanted.iter().filter_map(Wanted::goal))?;
         let mut visit = Visit { workshop, home, remote: remote.clone(), url, listing, steps: Vec::new() };
         for wanted in by_ref(wanted) {
-            let step = self.plan_ref(&visit, &wanted)?;
+            let mut step = self.plan_ref(&visit, &wanted)?;
+            // The remote may have been renamed, or its repository brought back, since the push was recorded.
+            if let Some(now) = remotes.now(remote) {
+                step.push.tracking = remotes.tracking(&now.remote, &step.push.name);
+                step.push.remote.name.clone_from(&now.remote.name);
+            }
             visit.steps.push(step);
         }
         Ok(visit)

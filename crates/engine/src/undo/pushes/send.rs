@@ -29,8 +29,9 @@ impl Engine {
         };
         report.id = Some(action.0.clone());
         let owner = Owner { action, targets };
-        let skipped: Vec<_> =
+        let mut skipped: Vec<_> =
             report.pushes.drain(..).filter(|entry| entry.step == PushStep::Blocked).collect();
+        skipped.iter_mut().for_each(|entry| self.rescue(wanted, entry));
         let is_skipped = |one: &Wanted| skipped.iter().any(|entry| *one.push.address == *entry.address);
         for wanted in by_remote(&Vec::from_iter(wanted.iter().filter(|one| !is_skipped(one)).cloned())) {
             match self.visit(&wanted).and_then(|visit| self.send_to(&visit, &owner)) {

@@ -41,6 +41,9 @@ pub fn planned(step: &Step) -> PlannedPush {
         Way::Stay if step.landed.is_some() => {
             (PushStep::None, "has already got the push that was cut short".into())
         }
+        Way::Stay if step.tip.is_none() && step.start.is_none() && !step.is_redo => {
+            (PushStep::None, "is gone already; if it was merged, the merge stays".into())
+        }
         Way::Stay => (PushStep::None, "needs no change".into()),
         Way::Commit { parent: to, .. } | Way::Point(Some(to)) if step.is_forced => (
             PushStep::Force,

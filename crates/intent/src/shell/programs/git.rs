@@ -90,7 +90,10 @@ impl Analysis<'_> {
             return self.unknown(words, state);
         }
         self.repositories.may_switch |= global.has("-c --git-dir");
-        self.git_pushes(verb.as_bytes(), words, git.root.as_deref(), state);
+        // That folder's settings say where a push goes, wherever the command runs.
+        let git_dir = global.value("--git-dir").or_else(|| state.vars.get("GIT_DIR")?.first());
+        let inside = git_dir.map(|folder| self.within(folder, state));
+        self.git_pushes(verb.as_bytes(), words, git.root.as_deref(), inside.as_ref().unwrap_or(state));
         git.arguments = Arguments::parse(
             words,
             if lists("checkout switch", &verb) { "-b -B -c -C --orphan" } else { VALUED },
@@ -199,7 +202,10 @@ impl Analysis<'_> {
                 self.rewrite(git, paths, !arguments.has("-a --all"));
             }
             ("worktree", b"add") => {
-                after_action.iter().take(1).for_each(|folder| self.touch(folder, Role::Write, state))
+                if let Some(folder) = after_action.first() {
+                    self.new_repository(folder, None, state);
+                    self.touch(folder, Role::Write, state);
+                }
             }
             ("worktree", b"remove" | b"move") | ("submodule", b"deinit") if !after_action.is_empty() => {
                 let role = if git.action() == b"move" { Role::Move } else { Role::Delete };
