@@ -112,6 +112,7 @@ test('a push whose answer is lost is not made twice, and one that never arrived 
   const pushed = us.tip()
   us.serverMode('lose-answer')
   assert.match(us.run('undo --yes --remote', 4, impatient), /may or may not have got the push/)
+  await until(() => us.tip() !== pushed)
   us.serverMode('')
   assert.match(us.run('log'), /cut short; `backstep undo --resume`/)
   us.run('undo --resume')

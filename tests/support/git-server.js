@@ -21,6 +21,9 @@ const server = http.createServer((request, response) => {
   if (request.headers.authorization !== expected && (writes || mode !== 'public')) {
     return response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end()
   }
+  const losesAnswer = mode === 'lose-answer' && isPush
+  // From now on, since the client may give up and ask again before the push is through.
+  if (losesAnswer) fs.writeFileSync(modeFile, 'hang')
   const env = {
     PATH: process.env.PATH,
     GIT_PROJECT_ROOT: root,
@@ -38,7 +41,7 @@ const server = http.createServer((request, response) => {
   request.pipe(backend.stdin.on('error', () => {}))
   backend.stdout.on('data', (chunk) => chunks.push(chunk))
   backend.on('close', () => {
-    if (mode === 'lose-answer' && isPush) return fs.writeFileSync(modeFile, 'hang')
+    if (losesAnswer) return
     const output = Buffer.concat(chunks)
     const end = output.indexOf('\r\n\r\n')
     const lines = output.subarray(0, end).toString().split('\r\n')
