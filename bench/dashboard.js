@@ -2,7 +2,7 @@
 // Ten real turns are recorded, and their rows are then copied under new ids, which needs python3 for its SQLite.
 import { launch, serve, visit } from '../tests/support/dashboard.js'
 import { Sandbox } from '../tests/support/sandbox.js'
-import { median, megabytes, time } from './measure.js'
+import { median, megabytes, time } from './support/measure.js'
 
 const COPY = `
 import sqlite3, sys, uuid

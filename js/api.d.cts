@@ -30,6 +30,21 @@ export function snapshot(options?: SnapshotOptions): Promise<Action>
 /** Brings back paths as they were at a snapshot, or before an action or run. */
 export function restore(id: string, options?: RestoreOptions): Promise<Plan>
 
+/** The user's policy, with the files that tighten it in the project. */
+export function policy(options?: Place): Promise<Policy>
+
+/** Replaces the user's policy: with an object, or with the text of the file. Refused inside an agent. */
+export function setPolicy(policy: NewPolicy | string, options?: Place): Promise<Policy>
+
+/** The calls that wait for a person, oldest first. */
+export function approvals(options?: ApprovalsOptions): Promise<Approval[]>
+
+/** Lets a waiting call run, once. Refused inside an agent, and if the call's files have changed since it was held. */
+export function approve(id: string, options?: Place): Promise<Approval>
+
+/** Stops a waiting call. */
+export function deny(id: string, options?: DenyOptions): Promise<Approval>
+
 export class BackstepError extends Error {
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown })
   readonly code: ErrorCode
@@ -141,10 +156,20 @@ export interface RestoreOptions extends ApplyOptions {
   staged?: boolean
 }
 
+export interface ApprovalsOptions extends Place {
+  /** Also those that were answered, or ran out of time, in the last day. */
+  all?: boolean
+}
+
+export interface DenyOptions extends Place {
+  /** Passed on to the model. */
+  note?: string
+}
+
 export interface Recorded {
   /** Null if nothing was recorded; `notices` then says why. */
   action: Action | null
-  /** What is not protected, and why. Each is also a process warning named `BackstepWarning`. */
+  /** What is not protected and why, and what was destroyed. Each is also a process warning named `BackstepWarning`. */
   notices: string[]
 }
 
@@ -312,4 +337,84 @@ export interface PlannedChange {
 export interface Problem {
   path: string
   reason: string
+}
+
+export type Decision = 'allow' | 'ask' | 'deny'
+export type Preset = 'default' | 'careful'
+export type Resource = 'file' | 'command' | 'git' | 'database' | 'service'
+export type Operation = 'read' | 'create' | 'write' | 'delete' | 'run' | 'push'
+
+/** Every condition that it has must hold, and a list holds if any of its entries does. */
+export interface Rule {
+  decision: Decision
+  agent?: string | readonly string[]
+  server?: string | readonly string[]
+  tool?: string | readonly string[]
+  command?: string | readonly string[]
+  resource?: Resource | readonly Resource[]
+  operation?: Operation | readonly Operation[]
+  path?: string | readonly string[]
+  table?: string | readonly string[]
+  undoable?: boolean
+  /** Told to the model and the person. */
+  reason?: string
+}
+
+export interface NewPolicy {
+  preset?: Preset
+  rules?: readonly Rule[]
+}
+
+export interface PolicyFile {
+  path: string
+  exists: boolean
+  /** As it is written, or a template if there is no file. */
+  text: string
+  preset: Preset
+  /** Their conditions come as lists, and `text` is the rule on one line. */
+  rules: (Rule & { text: string })[]
+  /** Why it cannot be used. */
+  problem: string | null
+}
+
+export interface Policy extends PolicyFile {
+  /** The project's own files, which can only tighten it. */
+  repository: PolicyFile[]
+  presets: { name: Preset; description: string }[]
+  /** What is asked about under every preset. */
+  questions: string[]
+  fail_closed: boolean
+}
+
+/** One thing that a call would do. */
+export interface Deed {
+  resource: Resource
+  operation: Operation
+  /** A path from the project, a table, a program or a tool. */
+  target: string | null
+  undoable: boolean
+}
+
+export interface Approval {
+  id: string
+  /** `used`: the call has taken its approval up. `changed`: denied, since its target changed while it waited. */
+  status: 'waiting' | 'approved' | 'used' | 'denied' | 'expired' | 'changed'
+  agent: string
+  via: string
+  session: string
+  project: string
+  server: string | null
+  tool: string
+  summary: string
+  /** Why it is asked about. */
+  reason: string
+  undoable: boolean
+  deeds: Deed[]
+  /** How many deeds are not listed. */
+  more_deeds: number
+  time: string
+  /** When it is denied for want of an answer, or when its approval lapses. */
+  expires: string
+  answered_via: string | null
+  note: string | null
 }

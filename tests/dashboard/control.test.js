@@ -11,41 +11,48 @@ import { sandbox } from '../support/sandbox.js'
 const MARKUP = '<img src=x onerror=alert(1)>'
 const FILE = '../../.backstep/policy.json'
 
-test('a rule added in the page holds a call, which runs once approved and not if denied', withBrowser, async (t) => {
-  const box = project(t)
-  box.write({ [`notes/${MARKUP}`]: 'text' })
-  const remove = await deleter(box)
-  await inDashboard(box, async (page) => {
-    await page.getByRole('link', { name: 'Policy' }).click()
-    await page.getByLabel('Pattern').fill('notes/**')
-    await press(page, 'Add as first rule')
-    await sees(page, 'Policy saved')
+test(
+  'a rule added in the page holds a call, which runs once approved and not if denied',
+  withBrowser,
+  async (t) => {
+    const box = project(t)
+    box.write({ [`notes/${MARKUP}`]: 'text' })
+    const remove = await deleter(box)
+    await inDashboard(box, async (page) => {
+      await page.getByRole('link', { name: 'Policy' }).click()
+      await page.getByLabel('Pattern').fill('notes/**')
+      await press(page, 'Add as first rule')
+      await sees(page, 'Policy saved')
 
-    const approved = remove(`notes/${MARKUP}`)
-    await page.getByRole('link', { name: 'Approvals 1' }).click()
-    await sees(page.getByRole('article'), MARKUP)
-    assert.match(await page.title(), /^\(1\)/)
-    assert.equal(await page.locator('main img').count(), 0)
-    assert.ok(box.exists(`notes/${MARKUP}`))
-    await press(page, 'Approve')
-    assert.equal(textOf(await approved), 'deleted')
-    assert.ok(!box.exists(`notes/${MARKUP}`))
-    await sees(page, 'Nothing is waiting')
+      await page.getByLabel('Command to try').fill(`rm 'notes/${MARKUP}'`)
+      await sees(page, `wants to delete notes/${MARKUP}, which the policy asks about`)
 
-    const denied = remove('notes/ideas.txt')
-    await page.getByLabel('Note').fill('I still need those')
-    await press(page, 'Deny')
-    assert.match(textOf(await denied), /I still need those/)
-    assert.ok(box.exists('notes/ideas.txt'))
+      const approved = remove(`notes/${MARKUP}`)
+      await page.getByRole('link', { name: 'Approvals 1' }).click()
+      await sees(page.getByRole('article'), MARKUP)
+      assert.match(await page.title(), /^\(1\)/)
+      assert.equal(await page.locator('main img').count(), 0)
+      assert.ok(box.exists(`notes/${MARKUP}`))
+      await press(page, 'Approve')
+      assert.match(textOf(await approved), /^deleted/)
+      assert.ok(!box.exists(`notes/${MARKUP}`))
+      await sees(page, 'Nothing is waiting')
 
-    const overtaken = remove('notes/ideas.txt')
-    await page.getByRole('article').waitFor()
-    box.write({ 'notes/ideas.txt': 'a new idea' })
-    await press(page, 'Approve')
-    await sees(page, 'target changed')
-    assert.deepEqual([(await overtaken).isError, box.read('notes/ideas.txt')], [true, 'a new idea'])
-  })
-})
+      const denied = remove('notes/ideas.txt')
+      await page.getByLabel('Note').fill('I still need those')
+      await press(page, 'Deny')
+      assert.match(textOf(await denied), /I still need those/)
+      assert.ok(box.exists('notes/ideas.txt'))
+
+      const overtaken = remove('notes/ideas.txt')
+      await page.getByRole('article').waitFor()
+      box.write({ 'notes/ideas.txt': 'a new idea' })
+      await press(page, 'Approve')
+      await sees(page, 'target changed')
+      assert.deepEqual([(await overtaken).isError, box.read('notes/ideas.txt')], [true, 'a new idea'])
+    })
+  },
+)
 
 test('the editor names a mistake, saves as typed, and overwrites no other edit', withBrowser, async (t) => {
   const box = project(t)
@@ -86,5 +93,16 @@ test('a rule goes first in a policy however that is written', async (t) => {
   ]) {
     const { rules } = await api('PUT', 'policy', { text: withRule(text, rule) })
     assert.deepEqual([rules[0].path, rules.length - 1], [[rule.path], others], text)
+  }
+})
+
+test('a dashboard that an agent started cannot approve or change the policy', async (t) => {
+  const { ask } = await serve(sandbox(t), { env: { CLAUDECODE: '1' } })
+  for (const request of [
+    ['POST', 'approvals/1234abcd/approve'],
+    ['PUT', 'policy', { text: '{}' }],
+    ['PUT', 'policy/preset', { preset: 'default' }],
+  ]) {
+    assert.match((await ask(...request)).body.error, /only a person/)
   }
 })

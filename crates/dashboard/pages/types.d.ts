@@ -1,7 +1,17 @@
 // What the routes give, beyond the reports of the JS API.
-import type { Action, FileDiff, Run } from '../../../js/api.cjs'
+import type { Action, Decision, Deed, FileDiff, Run } from '../../../js/api.cjs'
 
-export type { Action, Gap, Plan, PlannedChange, Problem } from '../../../js/api.cjs'
+export type {
+  Action,
+  Approval,
+  Deed,
+  Gap,
+  Plan,
+  PlannedChange,
+  Policy,
+  PolicyFile,
+  Problem,
+} from '../../../js/api.cjs'
 
 export interface Outline extends Run {
   seq: number
@@ -104,35 +114,11 @@ export interface Collection {
   rebuildable_folders: string[]
 }
 
-export interface Approval {
-  id: string
-  status: 'waiting' | 'approved' | 'used' | 'denied' | 'expired' | 'changed'
-  agent: string
-  project: string
-  server: string | null
-  tool: string
-  summary: string
-  reason: string
-  undoable: boolean
-  deeds: { resource: string; operation: string; target: string | null; undoable: boolean }[]
-  moreDeeds: number
-  time: string
-  expires: string
-  note: string | null
-}
-
-export interface PolicyFile {
-  path: string
-  text: string
-  preset: string
-  rules: { decision: 'allow' | 'ask' | 'deny'; text: string; reason?: string }[]
-  problem: string | null
-}
-
-export interface Policy extends PolicyFile {
-  repository: PolicyFile[]
-  presets: { name: string; description: string }[]
-  questions: string[]
+export interface Trial {
+  decision: Decision
+  reason: string | null
+  deeds: Deed[]
+  more_deeds: number
 }
 
 /** A page of the dashboard. */

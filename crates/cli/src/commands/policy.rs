@@ -6,7 +6,7 @@ use std::path::Path;
 use anstream::println;
 use anyhow::Context as _;
 use backstep_engine::Error;
-use backstep_engine::policy::{Decision, Preset};
+use backstep_engine::policy::{Decision, Preset, USUAL_AGENT};
 use backstep_engine::report::{PolicyFileReport, PolicyReport, TrialReport, word};
 
 use crate::output::{self, BAD, BOLD, CAUTION, DIM, GOOD, paint, safe};
@@ -38,7 +38,8 @@ enum Verb {
     Try {
         /// The command, in quotes
         command: String,
-        #[arg(long, default_value = "claude-code")]
+        /// Whose command it is
+        #[arg(long, default_value = USUAL_AGENT)]
         agent: String,
     },
 }

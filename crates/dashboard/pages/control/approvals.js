@@ -4,9 +4,9 @@ import { tag } from '../activity/marks.js'
 import { get, send } from '../lib/api.js'
 import { fill, h } from '../lib/dom.js'
 import { capital, projectName, short } from '../lib/format.js'
-import { icon } from '../lib/icons.js'
 import { beat, live } from '../lib/live.js'
 import { button, empty, prose, some, toast, when } from '../lib/parts.js'
+import { deedList } from './deeds.js'
 import { frame, loader, section } from './layout.js'
 
 const ENDINGS = {
@@ -55,6 +55,21 @@ const nothingWaits = () =>
     ),
   )
 
+/**
+ * An MCP call's summary is its server and its arguments, which read better one to a line.
+ * @param {Approval} call
+ */
+function inFull({ server, summary }) {
+  const text = server && summary.startsWith(`${server} `) ? summary.slice(server.length + 1) : summary
+  try {
+    const value = JSON.parse(text)
+    // A very large number would come out rounded, and then this is not what is approved.
+    return JSON.stringify(value) === text ? JSON.stringify(value, null, 2) : text
+  } catch {
+    return text
+  }
+}
+
 /** @param {string} expires */
 function left(expires) {
   const seconds = Math.max(0, Math.round((Date.parse(expires) - Date.now()) / 1000))
@@ -75,15 +90,6 @@ function card(call, onAnswer) {
     await send('POST', `approvals/${call.id}/${verb}`, body).finally(() => Promise.all([beat(), onAnswer()]))
     toast('full', verb === 'approve' ? 'Approved' : 'Denied')
   }
-  const deeds = call.deeds.map(({ operation, resource, target, undoable }) =>
-    h(
-      'li',
-      {},
-      icon(undoable ? 'full' : 'none', undoable ? 'Can be undone' : 'Cannot be undone'),
-      `${capital(operation)} ${resource}`,
-      target && h('code', {}, short(target, call.project)),
-    ),
-  )
   return h(
     'article',
     'box approval',
@@ -94,9 +100,9 @@ function card(call, onAnswer) {
       call.undoable ? tag('can be undone', 'good') : tag('cannot be undone', 'danger'),
       h('time', { class: 'left', datetime: call.expires }, left(call.expires)),
     ),
-    h('pre', 'whole-text mono', call.summary),
+    h('pre', 'whole-text mono', inFull(call)),
     h('p', {}, prose(capital(call.reason)), h('span', 'hint', ` In ${short(call.project)}`)),
-    h('ul', 'deeds', deeds, call.moreDeeds > 0 && h('li', 'hint', `and ${call.moreDeeds} more`)),
+    deedList(call),
     h(
       'footer',
       {},
@@ -108,13 +114,14 @@ function card(call, onAnswer) {
 }
 
 /** @param {Approval} call */
-function line({ status, summary, agent, project, time }) {
+function line({ status, tool, summary, agent, project, time }) {
   const [word, tone] = ENDINGS[status]
   const where = h('span', 'hint wide-only', `${agent} · ${projectName(project)}`)
   return h(
     'li',
     {},
     tag(word, tone),
+    h('span', 'hint', tool),
     h('span', { class: 'mono', title: summary }, summary),
     where,
     when(time),

@@ -7,11 +7,12 @@ import { capital, short } from '../lib/format.js'
 import { icon } from '../lib/icons.js'
 import { attempt, button, explain, notice, prose, toast } from '../lib/parts.js'
 import { route } from '../lib/route.js'
+import { TONES } from './deeds.js'
 import { frame, loader, projectPicker, section } from './layout.js'
 import { withRule } from './policy-text.js'
 import { ruleForm } from './rule-form.js'
+import { trial } from './trial.js'
 
-const TONES = { allow: 'good', ask: 'warning', deny: 'danger' }
 const TYPING_MS = 250
 
 /** @returns {Page} */
@@ -24,6 +25,7 @@ export function policyPage() {
     wrap: 'off',
     oninput: edited,
   })
+  const trying = trial()
   const save = button('Save', store, { style: 'primary' })
   const discard = button('Discard', () => {
     text.value = saved
@@ -44,6 +46,7 @@ export function policyPage() {
       text.value = saved
     }
     edited()
+    trying.refresh()
     fill(picker, projectPicker(project))
     fill(place, short(policy.path))
     return [
@@ -106,7 +109,11 @@ export function policyPage() {
     h('div', 'box editor', text, h('footer', {}, verdict, discard, save)),
   )
   const purpose = 'What agents may do without asking. It holds for hooks, wrapped servers and Backstep’s own.'
-  return { element: frame('Policy', purpose, picker, overview, editor), navigate: load }
+  const tryOut = section(
+    ['Try a command', h('span', 'aside hint', 'It is read, and not run')],
+    trying.element,
+  )
+  return { element: frame('Policy', purpose, picker, overview, tryOut, editor), navigate: load }
 }
 
 /**
@@ -142,8 +149,14 @@ const presets = (policy, choose) => [
 
 /** @param {PolicyFile} file */
 function rules({ rules }) {
-  const line = (/** @type {PolicyFile['rules'][number]} */ { decision, text }) =>
-    h('li', {}, tag(decision, TONES[decision]), h('span', 'mono', text.replace(`${decision} `, '')))
+  const line = (/** @type {PolicyFile['rules'][number]} */ { decision, text, reason }) =>
+    h(
+      'li',
+      {},
+      tag(decision, TONES[decision]),
+      h('span', 'mono', text.replace(`${decision} `, '')),
+      reason && h('span', 'hint wide-only', reason),
+    )
   if (rules.length === 0)
     return h('p', 'box hint no-rules', 'No rules yet. The first that fits a call decides.')
   return h('ol', 'box rules', rules.map(line))

@@ -28,7 +28,7 @@ async function ask() {
   let isChanged = false
   try {
     /** @type {Pulse} */
-    const pulse = { waiting: [], ...(await get('pulse')) }
+    const pulse = await get('pulse')
     isChanged = live.trouble !== null || gist(pulse) !== gist(live.pulse)
     if (isChanged) live.facets = await get('facets')
     Object.assign(live, { pulse, trouble: null })

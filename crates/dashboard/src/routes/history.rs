@@ -24,6 +24,7 @@ impl App {
                 "paused": engine.settings().paused,
                 "unfinished": engine.unfinished()?,
                 "progress": self.meter.text(),
+                "waiting": Vec::from_iter(engine.approvals(false)?.into_iter().map(|call| call.id)),
             }))
         })?)
     }

@@ -3,6 +3,7 @@
 mod health;
 mod history;
 mod input;
+mod policy;
 mod settings;
 mod undo;
 
@@ -52,6 +53,14 @@ impl App {
             ("POST", ["apply"]) => self.apply(request),
             ("POST", ["resume"]) => self.metered(|engine, meter| engine.resume(meter)),
             ("POST", ["abort"]) => self.metered(|engine, meter| engine.abort(meter)),
+            ("GET", ["approvals"]) => self.approvals(request),
+            ("POST", ["approvals", id, "approve"]) => self.report(|engine| engine.approve(id, VIA)),
+            ("POST", ["approvals", id, "deny"]) => self.deny(id, request),
+            ("GET", ["policy"]) => self.policy(request),
+            ("PUT", ["policy"]) => self.set_policy(request),
+            ("PUT", ["policy", "preset"]) => self.set_preset(request),
+            ("POST", ["policy", "check"]) => Self::check_policy(request),
+            ("POST", ["policy", "try"]) => self.try_policy(request),
             ("GET", ["status"]) => self.status(request),
             ("GET", ["connections"]) => self.connections(request),
             ("POST", ["checkup"]) => self.checkup(request),

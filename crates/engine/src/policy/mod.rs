@@ -29,6 +29,9 @@ pub use self::unrecorded::{after_failure, judge_unrecorded, judge_unrecorded_too
 use crate::report::{PolicyFileReport, PolicyReport, PresetReport, RuleReport, text, word};
 use crate::{Engine, Error, Result, paths};
 
+/// Whose command a trial is, unless it says.
+pub const USUAL_AGENT: &str = "claude-code";
+
 const TEMPLATE: &str = include_str!("template.jsonc");
 
 const QUESTIONS: [&str; 5] = [
