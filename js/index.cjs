@@ -45,4 +45,21 @@ const approve = async (id, options) => send(addon(), 'approve', callOf(options, 
 const deny = async (id, options) => send(addon(), 'deny', callOf(options, { id }))
 
 // Node finds the names for `import` by reading this literal.
-module.exports = { BackstepError, approvals, approve, deny, diff, exec, log, plan, policy, protect, redo, restore, setPolicy, show, snapshot, undo }
+module.exports = {
+  BackstepError,
+  approvals,
+  approve,
+  deny,
+  diff,
+  exec,
+  log,
+  plan,
+  policy,
+  protect,
+  redo,
+  restore,
+  setPolicy,
+  show,
+  snapshot,
+  undo,
+}

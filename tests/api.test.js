@@ -5,6 +5,8 @@ import { createRequire } from 'node:module'
 import path from 'node:path'
 import { test } from 'node:test'
 import * as api from 'backstep'
+import { deleter, textOf } from './support/mcp.js'
+import { heldCall } from './support/policy.js'
 import { repository, sandbox } from './support/sandbox.js'
 
 const { diff, exec, log, plan, protect, redo, restore, show, snapshot, undo } = api
@@ -175,6 +177,23 @@ test('CommonJS gets the same API, which defaults to the folder and environment o
   assert.equal(box.read('a.txt'), 'one\n')
 })
 
+test('a script sets the policy and answers held calls, unless an agent runs it', async (t) => {
+  const { box, here } = project(t)
+  const inAgent = { ...here, env: { ...box.env, CLAUDECODE: '1' } }
+  await assert.rejects(api.setPolicy({}, inAgent), { code: 'refused' })
+  await assert.rejects(api.setPolicy({ rules: [{ path: 'a.txt' }] }, here), { code: 'usage' })
+  await api.setPolicy({ rules: [{ decision: 'ask', operation: 'delete' }] }, here)
+  const remove = await deleter(box)
+  const [approved, denied] = [remove('a.txt'), remove('src')]
+  const { id } = await heldCall(box)
+  await assert.rejects(api.approve(id, inAgent), { code: 'refused' })
+  await api.approve(id, here)
+  await approved
+  await api.deny((await heldCall(box)).id, { ...here, note: 'Keep it' })
+  assert.match(textOf(await denied), /Keep it/)
+  assert.deepEqual([box.exists('a.txt'), box.exists('src'), await api.approvals(here)], [false, true, []])
+})
+
 test('the declared types are those of real results, for ESM and CommonJS', async (t) => {
   const { box, here } = project(t)
   box.sh('git init -q && git add . && git commit -qm one')
@@ -196,6 +215,12 @@ test('the declared types are those of real results, for ESM and CommonJS', async
   box.write({ 'a.txt': 'person\n' })
   results.push(['plan', await plan(here)], ['restore', await restore(saved.id, here)])
   results.push(['log', await log(here)], ['log', await log({ ...here, effects: true })])
+  const rules = [{ decision: 'ask', path: 'a.txt', operation: 'delete', undoable: true, reason: 'Mine' }]
+  results.push(['policy', await api.policy(here)], ['setPolicy', await api.setPolicy({ rules }, here)])
+  const held = (await deleter(box))('a.txt')
+  results.push(['deny', await api.deny((await heldCall(box)).id, here)])
+  results.push(['approvals', await api.approvals({ ...here, all: true })])
+  await held
 
   // A literal with a field too many, or too few, does not compile.
   const names = Object.keys(api.default).map((name) => `${name}: 0`)

@@ -62,8 +62,12 @@ export async function send($, name, fields, signal) {
   } catch (error) {
     if (signal?.aborted) return { hasFailed: true }
     $.ui.log(`Backstep could not run, so this step is not protected (${error}). Run \`backstep doctor\`.`)
-    const permissionDecisionReason = 'Backstep could not run, and its setting `fail_closed` lets nothing run unprotected. Tell the user.'
-    return { hasFailed: true, hookSpecificOutput: failsClosed && name === 'PreToolUse' ? { permissionDecisionReason } : {} }
+    const permissionDecisionReason =
+      'Backstep could not run, and its setting `fail_closed` lets nothing run unprotected. Tell the user.'
+    return {
+      hasFailed: true,
+      hookSpecificOutput: failsClosed && name === 'PreToolUse' ? { permissionDecisionReason } : {},
+    }
   } finally {
     if (showsProgress) $.clock.after(0, () => $.ui.status(undefined))
   }

@@ -88,7 +88,8 @@ async function recordEnd($, fields, outcome, isInterrupted, signal) {
       : ['PostToolUse', { tool_response: outcome.result, is_read_only: outcome.isReadOnly }]
   const answer = await send($, name, { ...fields, ...end }, signal)
   const text = answer.hookSpecificOutput?.additionalContext
-  if (text) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text }] } }).catch(() => {})
+  if (text)
+    await $.session.append({ message: { type: 'user', content: [{ type: 'text', text }] } }).catch(() => {})
   const task = answer.backstep?.task
   if (task) tasks.set(task, fields.tool_use_id)
 }

@@ -65,6 +65,8 @@ test('one key undoes a turn of shell, wrapped and watched calls', inTerminal, as
   await client.serversConnected(['tracker', 'files', 'memory'])
   await client.ask('do it all', /All done\./)
   assert.deepEqual(remote(), ['agent', true, true])
+  assert.equal(client.lastRequest().match(/write_file emptied \.env/g).length, 1)
+  await terminal.see(/write_file emptied \.env/)
   assert.deepEqual(
     actions()
       .map((action) => [action.tool, action.via, action.coverage, action.prompt])

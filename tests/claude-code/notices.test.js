@@ -11,19 +11,21 @@ for (const [route, configure] of [
   ['classic hooks', (settings) => delete settings.enabledPlugins],
 ]) {
   test(`${route}: a gap is shown when it happens, and the call still runs`, inTerminal, async (t) => {
-    const { box, client, editSettings } = await scene(t)
+    const script = { rewrite: [bash('echo new > notes.txt'), reply('Rewritten.')] }
+    const { box, client, editSettings } = await scene(t, { script })
     editSettings(configure)
     assert.equal(box.backstep(['config', 'set', 'min_free_mb', '4000000000']).status, 0)
     const terminal = await client.open()
-    await client.ask('drop the notes', /Dropped/)
+    await client.ask('rewrite', /Rewritten/)
     await terminal.see(/backstep: .*(disk|free)/i)
-    assert.equal(box.exists('notes.txt'), false)
+    assert.equal(box.read('notes.txt'), 'new\n')
   })
 
   test(`${route}: an agent cannot force an undo without a person`, async (t) => {
     const script = { force: [bash('~/.backstep/bin/backstep undo --force --yes'), reply('Tried.')] }
     const { box, client, editSettings } = await scene(t, { script })
     editSettings(configure)
+    assert.equal(box.backstep(['config', 'set', 'approval_seconds', '0']).status, 0)
     await client.print('drop the notes')
     await client.print('force', ['--continue'])
     assert.equal(box.exists('notes.txt'), false)

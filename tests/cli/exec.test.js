@@ -10,7 +10,8 @@ test('streams and the exit status pass through, and the command can be undone', 
   const before = files(box)
   const script = 'cat; echo err >&2; rm -r src ~/Documents; exit 7'
   const { status, stdout, stderr } = box.backstep(['exec', '--', 'sh', '-c', script], { input: 'in\n' })
-  assert.deepEqual([status, stdout, stderr], [7, 'in\n', 'err\n'])
+  assert.deepEqual([status, stdout], [7, 'in\n'])
+  assert.match(stderr, /^err\nbackstep: .*discarded uncommitted work.*\n$/)
   assert.equal(json(box, ['log'])[0].status, 'failed')
   expect(box, 0, ['undo', '--yes'])
   assert.deepEqual(files(box), before)

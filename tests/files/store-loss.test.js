@@ -38,7 +38,7 @@ test('a call that would delete or rewrite the store is asked about', (t) => {
   }
   assert.equal(decision('Write', { file_path: `${box.store}/config.toml`, content: 'paused = true' }), 'ask')
   for (const command of [
-    'rm -rf ~/*',
+    'rm -rf ~/Doc*',
     'cp README.md ~',
     'du ~/.backstep > size',
     'find ~ -name "*.o" -delete',

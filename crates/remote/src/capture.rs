@@ -85,14 +85,14 @@ impl Started {
 
     /// What the call is about to change, as it stands, without what differs from one read to the next.
     pub fn target(&self) -> Option<Value> {
-        let mut read = self.before.clone()?;
+        let read = self.before.as_ref()?;
+        let scope = Scope::default().with("args", &self.call.args).with("project", self.project.as_ref());
         if let Some(state) = &self.rule().state {
-            return state.in_read(&read, &Scope::default().with("args", &self.call.args)).ok();
+            return state.in_read(read, &scope).ok();
         }
-        if let Some(fields) = read.as_object_mut() {
-            fields.retain(|name, _| !matches!(name.as_str(), "request_id" | "requestId"));
-        }
-        Some(read)
+        // As for a conflict, what counts is the part of the read that an undo would put back.
+        let scope = scope.with("before", read);
+        Some(self.rule().inverse.iter().map(|step| step.arguments(&scope).unwrap_or_default()).collect())
     }
 
     pub fn within(self, scope: Option<&str>) -> Self {

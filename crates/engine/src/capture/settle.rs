@@ -124,7 +124,7 @@ impl Engine {
         for action in actions {
             outcome.notices.extend(self.record_pushes(&action.id, moment)?);
             // The call is recorded, which a failure to describe it must not put in doubt.
-            outcome.damage.extend(self.new_damage(action).ok().flatten());
+            outcome.damage.extend(self.new_damage(&action.id).ok().flatten());
         }
         Ok(outcome)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use backstep_git::{Lost, Standing};
 use backstep_intent::secrets::is_secret_file;
-use backstep_model::{Action, Change, Node, What, name_bytes};
+use backstep_model::{Action, ActionKind, Change, Node, What, name_bytes};
 use backstep_store::tree::{self, Difference, Finder};
 
 use super::some_of;
@@ -13,28 +13,7 @@ use crate::report::count;
 use crate::{Engine, Result, paths};
 
 /// Endings of files that tools write and remove as they go.
-const GENERATED: [&str; 20] = [
-    "log",
-    "tmp",
-    "lock",
-    "pid",
-    "swp",
-    "orig",
-    "rej",
-    "cache",
-    "o",
-    "obj",
-    "d",
-    "a",
-    "so",
-    "class",
-    "pyc",
-    "pyo",
-    "map",
-    "tsbuildinfo",
-    "gcda",
-    "gcno",
-];
+const GENERATED: &str = "log out tmp bak lock pid swp orig rej cache o obj d a so dll pdb class pyc pyo map tsbuildinfo gcda gcno";
 /// The most files that are compared with what git has.
 const MAX_COMPARED: usize = 2000;
 
@@ -42,8 +21,15 @@ impl Engine {
     pub(super) fn is_generated(&self, action: &Action, path: &Path) -> bool {
         let inside =
             path.strip_prefix(&action.project).or_else(|_| path.strip_prefix(&self.env.home)).unwrap_or(path);
-        self.settings.is_rebuildable(inside)
-            || path.extension().is_some_and(|ending| GENERATED.iter().any(|known| ending == *known))
+        let is_scratch = inside == path && self.temporary_folders().any(|folder| path.starts_with(folder));
+        is_scratch
+            || self.settings.is_rebuildable(inside)
+            || path.extension().is_some_and(|ending| GENERATED.split(' ').any(|known| ending == known))
+    }
+
+    fn temporary_folders(&self) -> impl Iterator<Item = &Path> {
+        let usual = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/folders"].map(Path::new);
+        usual.into_iter().chain(self.env.var("TMPDIR").map(Path::new).filter(|folder| folder.is_absolute()))
     }
 
     pub(super) fn lost_files(&self, action: &Action, effects: &[What]) -> Result<Vec<String>> {
@@ -62,6 +48,7 @@ impl Engine {
         if !deleted.is_empty() {
             let added = self.file_changes(action, effects, |change| !change.before.exists())?;
             leave_out_replaced(&mut deleted, added.iter().chain(&changed));
+            self.leave_out_own_output(action, &mut deleted);
         }
         let repositories = || {
             effects.iter().filter_map(|what| match what {
@@ -156,9 +143,6 @@ impl Engine {
             root.iter().for_each(|root| by_repository.entry(root.clone()).or_default().push(change));
         }
         let (content, ignores, mut found) = (&self.store.content, self.git.ignores(), Vec::new());
-        // Deleting a stray file by its name is everyday tidying.
-        let named: HashSet<&Path> =
-            action.watch.claims.iter().filter(|_| !action.watch.discards).map(|claim| &*claim.path).collect();
         for (root, changes) in by_repository {
             let Some(dirs) = backstep_git::git_dirs(&root) else { continue };
             let after = Finder::new(content).find(&tree::root(self.known()?), &dirs.common)?;
@@ -182,8 +166,7 @@ impl Engine {
                     Standing::Kept => false,
                     Standing::Edited => true,
                     Standing::Untracked => {
-                        !named.contains(path)
-                            && (!ignores.is_ignored(path) || is_secret_file(path))
+                        (!ignores.is_ignored(path) || is_secret_file(path))
                             && !self.was_made_in_session(action, path)?
                     }
                 };
@@ -191,6 +174,17 @@ impl Engine {
             }
         }
         Ok(found)
+    }
+
+    /// Takes out ignored folders that the session made, such as a test runner's reports.
+    fn leave_out_own_output(&self, action: &Action, deleted: &mut Vec<Change>) {
+        let (ignores, mut verdicts) = (self.git.ignores(), HashMap::new());
+        deleted.retain(|change| {
+            let folder = change.path.parent().unwrap_or(&change.path);
+            !*verdicts.entry(folder.to_owned()).or_insert_with(|| {
+                ignores.is_ignored(folder) && self.was_made_in_session(action, folder).unwrap_or(false)
+            })
+        });
     }
 
     /// Whether the agent is only clearing away what it made itself.
@@ -208,7 +202,7 @@ impl Engine {
                     .store
                     .journal
                     .action(&effect.action)?
-                    .is_some_and(|maker| maker.session == action.session)
+                    .is_some_and(|maker| maker.kind == ActionKind::Tool && maker.session == action.session)
             {
                 return Ok(true);
             }

@@ -16,14 +16,12 @@ impl Engine {
         self.damage_by(&self.action(&Id(id.to_owned()))?)
     }
 
-    /// Once for each action. `watched` is the action as it began, with all the paths that it named.
-    pub(crate) fn new_damage(&self, watched: &Action) -> Result<Option<String>> {
-        let Some(mut action) =
-            self.store.journal.action(&watched.id)?.filter(|now| !now.watch.is_damage_told)
+    /// Once for each action.
+    pub(crate) fn new_damage(&self, id: &Id) -> Result<Option<String>> {
+        let Some(action) = self.store.journal.action(id)?.filter(|action| !action.watch.is_damage_told)
         else {
             return Ok(None);
         };
-        action.watch.claims.clone_from(&watched.watch.claims);
         let notice = self.damage_by(&action)?;
         if notice.is_some() {
             self.amend(&action, |action| {

@@ -59,9 +59,10 @@ impl Risk {
 
     fn of(gaps: &[Gap], project: &Path) -> Self {
         let Some(gap) = gaps.iter().find(|gap| gap.weight > Weight::Note) else { return Self::None };
-        let place =
-            gap.path.as_ref().map(|path| format!("{}: ", paths::shown(path, project))).unwrap_or_default();
-        Self::Irreversible(format!("This cannot be undone. {place}{}.", gap.reason))
+        // A tool's gap names the tool, which says more than its server's address.
+        let path = gap.path.as_ref().filter(|path| !path.to_string_lossy().starts_with("mcp:"));
+        let place = path.map(|path| format!("{}: ", paths::shown(path, project))).unwrap_or_default();
+        Self::Irreversible(format!("This cannot be undone: {place}{}.", gap.reason))
     }
 }
 

@@ -81,6 +81,8 @@ pub struct Armed<'a> {
     pub paths: PathGlobs,
     /// Its `command` holds for what cannot be traced to one program.
     fits_programs: bool,
+    /// Its `command` is a wrapper of the call, such as `sudo`, and so holds for every program.
+    fits_wrapper: bool,
 }
 
 pub fn one_of<T: Copy + Serialize>(field: &str, given: &str, all: &[T]) -> Result<T, String> {
@@ -168,12 +170,13 @@ impl Rule {
             && (self.server.is_empty() || caller.server.is_some_and(|server| leads(&self.server, server)))
             && (holds(&self.tool, caller.tool) || full_name.is_some_and(|name| leads(&self.tool, &name)));
         let runs = |program: &String| leads(&self.command, program);
+        let fits_wrapper = self.decision != Decision::Allow && wrappers.iter().any(runs);
         let fits_programs = self.command.is_empty()
             || match self.decision {
                 Decision::Allow => !caller.programs.is_empty() && caller.programs.iter().all(runs),
-                _ => caller.programs.iter().chain(wrappers).any(runs),
+                _ => fits_wrapper || caller.programs.iter().any(runs),
             };
-        is_for_call.then(|| Armed { rule: self, number, paths: paths(), fits_programs })
+        is_for_call.then(|| Armed { rule: self, number, paths: paths(), fits_programs, fits_wrapper })
     }
 }
 
@@ -199,7 +202,9 @@ impl Armed<'_> {
             _ => false,
         };
         let fits_command = match &deed.subject {
-            Subject::Program(program) if !rule.command.is_empty() => leads(&rule.command, program),
+            Subject::Program(program) if !rule.command.is_empty() => {
+                self.fits_wrapper || leads(&rule.command, program)
+            }
             _ => self.fits_programs,
         };
         fits_subject

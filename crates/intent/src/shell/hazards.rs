@@ -39,8 +39,9 @@ pub fn of(name: &str, words: &[Text]) -> Option<(String, bool)> {
         return None;
     }
     let sign = signs.into_iter().find(|sign| {
-        let wanted: Vec<_> = sign.words.split_whitespace().collect();
-        leads(&wanted, &words[..words.len().min(MAX_WORDS)])
+        let mut wanted: Vec<_> = sign.words.split_whitespace().collect();
+        let is_whole = wanted.pop_if(|last| *last == "$").is_some();
+        leads(&wanted, is_whole, &words[..words.len().min(MAX_WORDS)])
             && (sign.with.is_empty() || has(&sign.with, words))
             && !has(&sign.unless, words)
     })?;
@@ -65,8 +66,8 @@ fn listed(name: &str) -> Option<Listed> {
     toml::from_str::<BTreeMap<String, Listed>>(entry).ok()?.remove(name)
 }
 
-/// Whether the operands begin as `wanted`. Any option may take the word after it for its value.
-fn leads(wanted: &[&str], words: &[Text]) -> bool {
+/// Whether the operands begin as `wanted`, or are that and no more. Any option may take the word after it for its value.
+fn leads(wanted: &[&str], is_whole: bool, words: &[Text]) -> bool {
     // For each count of `wanted`, whether that many can have been met so far.
     let mut met = vec![false; wanted.len() + 1];
     met[0] = true;
@@ -84,7 +85,7 @@ fn leads(wanted: &[&str], words: &[Text]) -> bool {
                 next[at + 1] = true;
             }
         }
-        next[wanted.len()] |= met[wanted.len()];
+        next[wanted.len()] |= met[wanted.len()] && !is_whole;
         (met, may_be_value) = (next, false);
     }
     met[wanted.len()]

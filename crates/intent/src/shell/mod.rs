@@ -22,6 +22,7 @@ mod simple;
 mod state;
 mod targets;
 mod text;
+mod unset;
 mod world;
 
 use std::ffi::OsString;

@@ -108,6 +108,9 @@ impl Analysis<'_> {
 
     pub fn touch(&mut self, word: &[u8], role: Role, state: &State) {
         if !self.try_touch(word, role, state) {
+            if role == Role::Delete {
+                self.note_unset_folder(state);
+            }
             self.unresolved(&self.command.clone());
         }
     }
