@@ -43,7 +43,8 @@ pub enum Exit {
 }
 
 fn main() -> ExitCode {
-    let Cli { json, command } = Cli::parse();
+    let Cli { json, command } =
+        commands::Command::plain_hook().map_or_else(Cli::parse, |command| Cli { json: false, command });
     let exit = match Environment::from_process() {
         Ok(env) => command.run(&Context { json, env }),
         Err(cause) => command.run_without_store(cause),

@@ -42,6 +42,11 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
             let outcome = engine()?.prompt(&origin, &as_typed(&prompt))?;
             Answer { backstep: Some(ForMod::NewRun(true)), ..Answer::of(&outcome) }
         }
+        Kind::PreToolUse(event) | Kind::PostToolUse(event) | Kind::PostToolUseFailure(event)
+            if is_plain_read(env, &origin, &event) =>
+        {
+            Answer { backstep: event.task().map(ForMod::Task), ..Answer::default() }
+        }
         // The client shows nothing of a classic hook until it ends.
         Kind::PreToolUse(event) => begin(env, &origin, &event, if from_mod { progress } else { &Silent })?,
         Kind::PostToolUse(event) => finish(&engine()?, &origin, &event, false)?,
@@ -85,6 +90,11 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         (answer.backstep, answer.backstep_fails_closed) = (None, None);
     }
     Ok(answer)
+}
+
+fn is_plain_read(env: &Environment, origin: &Origin, event: &ToolEvent) -> bool {
+    let call = event.call(&origin.cwd, &env.home).ok().flatten();
+    call.is_some_and(|call| backstep_engine::is_plain_read(env, &origin.cwd, &call))
 }
 
 fn take_prompt(engine: &Engine, origin: &Origin, prompt: &str, starts_turn: bool) -> anyhow::Result<Answer> {

@@ -11,7 +11,7 @@ use crate::{Context, Exit};
 #[derive(clap::Args)]
 pub struct Args {
     /// Whose format the JSON on standard input is in: claude-code
-    agent: String,
+    pub(super) agent: String,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {

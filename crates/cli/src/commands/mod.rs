@@ -115,6 +115,13 @@ pub enum Command {
 }
 
 impl Command {
+    /// `backstep hook AGENT`, which runs too often to wait for the parser of every other command to be built.
+    pub fn plain_hook() -> Option<Self> {
+        let [_, command, agent] = <[_; 3]>::try_from(Vec::from_iter(std::env::args_os())).ok()?;
+        let agent = agent.into_string().ok().filter(|agent| command == "hook" && !agent.starts_with('-'))?;
+        Some(Self::Hook(hook::Args { agent }))
+    }
+
     pub fn run(self, context: &Context) -> anyhow::Result<Exit> {
         match self {
             Self::Undo(args) => undo::run(args, context),

@@ -10,6 +10,7 @@ mod marks;
 mod missed;
 mod observe;
 mod own;
+mod plain_read;
 mod reading;
 mod settle;
 
@@ -27,6 +28,7 @@ pub(crate) use self::gaps::{condense, reason, warning};
 pub use self::missed::mark_missed;
 pub(crate) use self::observe::Look;
 pub use self::own::Guard;
+pub use self::plain_read::is_plain_read;
 pub(crate) use self::reading::read_call;
 use crate::policy::{Consent, Judge, Objection, Saved};
 use crate::{Engine, Progress, Result, Silent, now};

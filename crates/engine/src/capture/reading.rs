@@ -49,7 +49,7 @@ pub fn read_call(
     }
 }
 
-fn knowledge(env: &Environment, problems: &mut Vec<String>) -> Knowledge {
+pub(super) fn knowledge(env: &Environment, problems: &mut Vec<String>) -> Knowledge {
     let mut knowledge = Knowledge::builtin();
     let path = env.store.join("commands.toml");
     let problem = match std::fs::read_to_string(&path) {

@@ -25,6 +25,7 @@ pub(crate) use self::judge::{Judge, Saved};
 pub(crate) use self::proposal::Proposal;
 pub use self::question::{Consent, Objection, Question};
 pub use self::rule::{Decision, Operation, Resource, Rule};
+pub(crate) use self::unrecorded::has_no_say_in_read;
 pub use self::unrecorded::{after_failure, judge_unrecorded, judge_unrecorded_tool};
 use crate::report::{PolicyFileReport, PolicyReport, PresetReport, RuleReport, text, word};
 use crate::{Engine, Error, Result, paths};

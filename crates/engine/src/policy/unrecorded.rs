@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use backstep_intent::mcp::{self, Guess};
 
+use super::file::Policy;
 use super::judge::{Judge, Saved};
-use super::{Consent, Decision, Objection, Proposal};
+use super::{Consent, Decision, Objection, Proposal, ruin};
 use crate::capture::read_call;
 use crate::report::TrialReport;
 use crate::tools::{ToolUse, ToolWork};
@@ -38,6 +39,13 @@ pub fn judge_unrecorded(env: &Environment, origin: &Origin, call: &Call, cause: 
     let saved =
         if is_read || settings.paused { Saved::AllBut(Vec::new()) } else { Saved::Failed(cause.into()) };
     judge.stale_consent().or_else(|| judge.after_saving(&saved))
+}
+
+/// Whether a command that only reads would pass without any rule being looked at.
+pub(crate) fn has_no_say_in_read(env: &Environment, cwd: &Path, proposal: &Proposal) -> bool {
+    let cwd = paths::resolve_fully(cwd);
+    let policy = Policy::load(env, [&cwd].into_iter().chain(&proposal.reading.workdirs).map(|it| it.as_path()));
+    policy.files().all(|file| file.rules.is_empty()) && ruin::deeds(env, &policy, proposal, &[]).is_empty()
 }
 
 pub fn judge_unrecorded_tool(

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 /// Sorted by their bytes.
 #[derive(Default)]
 pub struct Names {
@@ -31,9 +29,9 @@ impl Names {
         self.within(&self.spans)
     }
 
-    /// In order, `size` at a time.
-    pub fn batches(&self, size: usize) -> impl ParallelIterator<Item = impl Iterator<Item = &[u8]> + Send> {
-        self.spans.par_chunks(size).map(|spans| self.within(spans))
+    /// At most `size` of them, from the one at `start`.
+    pub fn batch(&self, start: usize, size: usize) -> impl Iterator<Item = &[u8]> {
+        self.within(&self.spans[start..self.spans.len().min(start + size)])
     }
 
     fn within<'a>(&'a self, spans: &'a [Range<usize>]) -> impl Iterator<Item = &'a [u8]> + Send {

@@ -30,7 +30,6 @@ pub struct Job {
     pub wave: Wave,
     pub thorough: bool,
     pub known: Node,
-    pub is_dir: bool,
     /// Small jobs go first.
     pub size: u64,
     pub in_rebuildable: bool,
@@ -117,7 +116,6 @@ pub fn prepare(content: &Content, known: &Node, scopes: &[Scope]) -> Result<Prep
             wave,
             thorough,
             known: finder.find(known, path)?,
-            is_dir: stat.as_ref().is_some_and(|stat| stat.is_dir()),
             size: stat.map_or(0, |stat| stat.len()),
             in_rebuildable: false,
         });

@@ -9,16 +9,15 @@ mod hold;
 mod jobs;
 mod save;
 mod shortcut;
+mod threads;
 mod walk;
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use backstep_model::{DatabaseFiles, Hash, Node, Omission};
 use backstep_store::tree::Edit;
-use backstep_store::{Content, Error, Result};
-use rayon::prelude::*;
+use backstep_store::{Content, Result};
 
 use self::jobs::{Job, Wave};
 use self::walk::{Deadline, Walker};
@@ -148,29 +147,11 @@ pub fn scan(
         let mut due: Vec<Job> = jobs.extract_if(.., |job| job.wave == wave).collect();
         due.sort_by_key(|job| job.size);
         let run = |job: &Job| Ok((job.path.clone(), Edit::Set(walker.run(job, deadline)?)));
-        // Starting threads would cost more than looking at a file or two.
-        let seen: Result<Vec<_>> = if due.len() <= 2 && !due.iter().any(|job| job.is_dir) {
-            due.iter().map(run).collect()
-        } else {
-            pool()?.install(|| due.iter().par_bridge().map(run).collect())
-        };
-        edits.extend(seen?);
+        edits.extend(walker.threads.in_turn(&due, run)?);
         jobs.extend(walker.take_deferred());
         if wave == Wave::Doomed {
             doomed_bytes = content.added() - added;
         }
     }
     Ok(walker.finish(edits, doomed_bytes))
-}
-
-fn pool() -> Result<&'static rayon::ThreadPool> {
-    static POOL: OnceLock<rayon::ThreadPool> = OnceLock::new();
-    if let Some(pool) = POOL.get() {
-        return Ok(pool);
-    }
-    // Each thread may hold a few chunks of a large file, so more threads mean more memory.
-    let threads = std::thread::available_parallelism().map_or(2, usize::from).min(6);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build();
-    let pool = pool.map_err(|cause| Error::Stream(std::io::Error::other(cause)))?;
-    Ok(POOL.get_or_init(|| pool))
 }

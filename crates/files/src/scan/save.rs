@@ -6,7 +6,6 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use backstep_model::{Dir, File, Hash, Meta, Node, Omission, Stamp, Stamps, Timestamp, name_of};
 use backstep_store::{Error, Result, Streamed};
-use rayon::prelude::*;
 
 use super::jobs::Wave;
 use super::walk::{BATCH, LARGE, Place, Walker};
@@ -48,8 +47,10 @@ impl Walker<'_> {
             self.note_hard_link(inside, None, &stat);
             Some(stamps)
         };
-        let batches = names.batches(BATCH).map(|mut batch| batch.try_fold(Stamps::with_room(BATCH), stamp));
-        let stamps = batches.try_reduce(Stamps::default, |first, second| Some(first.join(second)));
+        let of_batch = |start: &usize| Ok(names.batch(*start, BATCH).try_fold(Stamps::with_room(BATCH), stamp));
+        let starts: Vec<_> = (0..names.count()).step_by(BATCH).collect();
+        let batches = self.threads.map(&starts, (inside.depth, 1), of_batch).ok();
+        let stamps = batches.and_then(|all| all.into_iter().try_fold(Stamps::default(), |sum, one| Some(sum.join(one?))));
         stamps.is_some_and(|stamps| stamps.digest() == expected)
     }
 

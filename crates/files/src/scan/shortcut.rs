@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use backstep_model::{Node, name_bytes};
 use backstep_store::Result;
 use backstep_store::tree::Tree;
-use rayon::prelude::*;
 
 use super::jobs::{Job, Wave};
 use super::walk::{Place, Walker};
@@ -38,11 +37,11 @@ impl<'a> Walker<'a> {
     pub(super) fn follow_ways(&self, inside: Place, old: &Tree, changed: &Changed) -> Result<Tree> {
         let mut ways: Vec<&OsStr> = changed.ways(inside.folder_path).into_iter().collect();
         ways.retain(|name| !self.is_handed_off(inside.folder_path, name));
-        let visit = |name: &OsStr| {
+        let visit = |&name: &&OsStr| {
             let known = old.get(name_bytes(name)).unwrap_or(&Node::Absent);
             Ok((name_bytes(name).into(), self.visit(Place { name, known, near_sidecars: true, ..inside })?))
         };
-        let seen: Vec<_> = ways.into_par_iter().map(visit).collect::<Result<_>>()?;
+        let seen = self.threads.map(&ways, (inside.depth, 1), visit)?;
         let entries: BTreeMap<_, _> = old.0.iter().cloned().chain(seen).collect();
         Ok(Tree(entries.into_iter().filter(|(_, node)| *node != Node::Absent).collect()))
     }

@@ -13,10 +13,10 @@ use backstep_store::tree::{Edit, Tree};
 use backstep_store::{Content, Result};
 use bstr::BString;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 
 use super::hold::Holding;
 use super::jobs::{Job, Wave};
+use super::threads::Threads;
 use super::{Budget, Rules, Scan, Skipped};
 use crate::Changed;
 use crate::changed::Extent;
@@ -47,6 +47,7 @@ pub struct Walker<'a> {
     pub(super) content: &'a Content,
     pub(super) rules: &'a Rules<'a>,
     pub(super) budget: Budget,
+    pub(super) threads: Threads,
     pub(super) space: AtomicU64,
     /// The part of the budget's room that is taken.
     pub(super) taken: AtomicU64,
@@ -101,6 +102,7 @@ impl<'a> Walker<'a> {
             content,
             rules,
             budget,
+            threads: Threads::new(),
             space,
             taken,
             holding,
@@ -263,7 +265,6 @@ impl<'a> Walker<'a> {
             wave,
             thorough: at.job.thorough,
             known: at.known.clone(),
-            is_dir: stat.kind == Kind::Dir,
             size: stat.size,
             in_rebuildable: at.in_rebuildable,
         });
@@ -354,17 +355,14 @@ impl<'a> Walker<'a> {
                 Err(node) => Ok((*node, None)),
             }
         };
-        let mut nodes: Vec<_> =
-            names.par_iter().with_min_len(BATCH).map(first_pass).collect::<Result<_>>()?;
-        let subfolders: Vec<_> = names
-            .iter()
-            .zip(&mut nodes)
-            .filter_map(|(name, (node, stat))| Some((name, node, stat.take()?)))
-            .collect();
-        subfolders.into_par_iter().try_for_each(|(name, node, stat)| -> Result<()> {
-            *node = self.visit_dir(Place { name: &name_of(name), known: known(name), ..inside }, stat)?;
-            Ok(())
+        let mut nodes = self.threads.map(&names, (inside.depth, BATCH), first_pass)?;
+        let subfolders: Vec<_> =
+            nodes.iter_mut().enumerate().filter_map(|(at, (_, stat))| Some((at, stat.take()?))).collect();
+        let seen = self.threads.map(&subfolders, (inside.depth, 1), |(at, stat)| {
+            let name = &names[*at];
+            self.visit_dir(Place { name: &name_of(name), known: known(name), ..inside }, stat.clone())
         })?;
+        subfolders.iter().zip(seen).for_each(|((at, _), node)| nodes[*at].0 = node);
         let entries = names.into_iter().zip(nodes).map(|(name, (node, _))| (name, node));
         Ok(Tree(entries.filter(|(_, node)| *node != Node::Absent).collect()))
     }
