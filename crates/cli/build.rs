@@ -3,6 +3,8 @@ fn main() {
     // The heap, the stack and the libraries still get random addresses.
     if std::env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // With the unwinder built in, there is one library less to load.
+        println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

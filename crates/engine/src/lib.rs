@@ -32,7 +32,9 @@ pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 
-pub use self::capture::{Call, Ending, Guard, Origin, Outcome, Work, command_line, is_plain_read, mark_missed};
+pub use self::capture::{
+    Call, Ending, Guard, Origin, Outcome, Work, command_line, is_plain_read, mark_missed,
+};
 pub use self::chores::{Chore, run_chore};
 pub use self::environment::Environment;
 pub use self::error::{Error, Result};

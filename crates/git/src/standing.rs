@@ -51,7 +51,7 @@ impl Git {
             return Err(Error::Unreadable(dirs.common.clone()));
         }
         let (hash, nest) = (new.format().hash, name_bytes(nest.as_os_str()));
-        let database = Database::open(self, &dirs.common, hash)?;
+        let database = Database::of_real(self, &dirs.common, hash)?;
         let head =
             |repo: &std::rc::Rc<Repo>| repo.nested(Nested::Worktrees, nest).head_commit().map(String::from);
         let mut commits: BTreeSet<_> = head(&old).into_iter().chain(head(&new)).collect();

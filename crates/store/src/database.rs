@@ -17,6 +17,8 @@ pub const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(4);
 /// Each process that opens the journal alone reads the whole log, so it is kept short.
 const LOG_LIMIT: u64 = 512 << 10;
+/// The same, while some process keeps the journal open.
+const LOG_PAGES: i64 = 256;
 
 pub struct Database {
     connection: Connection,
@@ -42,13 +44,18 @@ pub fn open(dir: &Path) -> Result<Database> {
         database.migrate(dir)?;
     }
     database.pragma_update(None, "synchronous", "NORMAL")?;
+    database.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
     Ok(database)
 }
 
 impl Database {
     /// False if the journal in `dir` is another file by now, or has another format.
     pub fn is_current(&self, dir: &Path) -> bool {
-        self.inode == inode_in(dir) && self.version().is_ok_and(|version| version == FORMAT_VERSION)
+        self.is_in(dir) && self.version().is_ok_and(|version| version == FORMAT_VERSION)
+    }
+
+    pub fn is_in(&self, dir: &Path) -> bool {
+        self.inode == inode_in(dir)
     }
 
     fn version(&self) -> Result<i64> {

@@ -42,6 +42,13 @@ pub struct Connections {
     index: OnceCell<Database>,
 }
 
+impl Connections {
+    /// False once the journal in `dir` is another file, or gone.
+    pub fn are_to(&self, dir: &Path) -> bool {
+        self.journal.is_in(dir)
+    }
+}
+
 impl Store {
     /// Opens the store in `dir`, creating it if there is none.
     pub fn open(dir: &Path) -> Result<Self> {

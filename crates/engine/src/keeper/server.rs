@@ -35,7 +35,8 @@ pub fn run(env: Environment) -> Result<()> {
     let watches = Watches::new(engine.off_limits().into());
     let Engine { env, store, .. } = engine;
     let Some(_only) = store.lock("keeper", Duration::from_millis(500))? else { return Ok(()) };
-    drop(store);
+    // While the journal is open somewhere, a hook that opens it is spared reading its whole log.
+    let mut journal = Some(store.close());
     let path = env.store.join(SOCKET);
     let listener = socket::listen(&env.store, SOCKET).map_err(backstep_store::Error::io(&path))?;
     // For a person who wants to stop it.
@@ -72,6 +73,7 @@ pub fn run(env: Environment) -> Result<()> {
     });
     while inode(&path) == socket_then {
         std::thread::sleep(TICK);
+        journal.take_if(|journal| !journal.are_to(&env.store));
         keeper.windows.finish_forgotten();
         keeper.watches.drop_unused();
         let is_idle = keeper.last_request.lock().elapsed() > LONGEST_IDLE && keeper.watches.is_empty();

@@ -44,7 +44,8 @@ pub fn judge_unrecorded(env: &Environment, origin: &Origin, call: &Call, cause: 
 /// Whether a command that only reads would pass without any rule being looked at.
 pub(crate) fn has_no_say_in_read(env: &Environment, cwd: &Path, proposal: &Proposal) -> bool {
     let cwd = paths::resolve_fully(cwd);
-    let policy = Policy::load(env, [&cwd].into_iter().chain(&proposal.reading.workdirs).map(|it| it.as_path()));
+    let policy =
+        Policy::load(env, [&cwd].into_iter().chain(&proposal.reading.workdirs).map(|it| it.as_path()));
     policy.files().all(|file| file.rules.is_empty()) && ruin::deeds(env, &policy, proposal, &[]).is_empty()
 }
 

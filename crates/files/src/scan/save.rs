@@ -47,10 +47,12 @@ impl Walker<'_> {
             self.note_hard_link(inside, None, &stat);
             Some(stamps)
         };
-        let of_batch = |start: &usize| Ok(names.batch(*start, BATCH).try_fold(Stamps::with_room(BATCH), stamp));
+        let of_batch =
+            |start: &usize| Ok(names.batch(*start, BATCH).try_fold(Stamps::with_room(BATCH), stamp));
         let starts: Vec<_> = (0..names.count()).step_by(BATCH).collect();
         let batches = self.threads.map(&starts, (inside.depth, 1), of_batch).ok();
-        let stamps = batches.and_then(|all| all.into_iter().try_fold(Stamps::default(), |sum, one| Some(sum.join(one?))));
+        let stamps = batches
+            .and_then(|all| all.into_iter().try_fold(Stamps::default(), |sum, one| Some(sum.join(one?))));
         stamps.is_some_and(|stamps| stamps.digest() == expected)
     }
 

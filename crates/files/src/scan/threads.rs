@@ -44,7 +44,11 @@ impl Threads {
     }
 
     /// Begins `items` in their order. The results are in any.
-    pub fn in_turn<T: Sync, R: Send>(self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    pub fn in_turn<T: Sync, R: Send>(
+        self,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
         if items.len() <= 2 {
             return self.map(items, (0, 1), work);
         }

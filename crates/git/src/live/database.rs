@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use backstep_model::{RawPath, name_bytes, name_of};
 use backstep_store::{Content, private};
 use bstr::BString;
-use git2::{ObjectType, Oid, Repository};
+use git2::{ObjectFormat, ObjectType, Odb, Oid, Repository};
 use tempfile::TempDir;
 
 use crate::format::HashKind;
@@ -19,10 +19,26 @@ use crate::{Error, Git, Result};
 /// A path's mode and object in a commit.
 type Committed = (u32, Vec<u8>);
 
-pub struct Database {
+pub struct Database<Scratch = TempDir> {
     repo: Repository,
     real: PathBuf,
-    scratch: TempDir,
+    scratch: Scratch,
+}
+
+impl Database<Option<TempDir>> {
+    /// Only the real objects, which is quick enough for a hook.
+    pub fn of_real(git: &Git, real: &Path, hash: HashKind) -> Result<Self> {
+        let objects = real.join("objects");
+        // This way in takes no other path than text.
+        let Some(objects) = objects.to_str() else {
+            let Database { repo, real, scratch } = Database::open(git, real, hash)?;
+            return Ok(Self { repo, real, scratch: Some(scratch) });
+        };
+        let format = if hash == HashKind::Sha1 { ObjectFormat::Sha1 } else { ObjectFormat::Sha256 };
+        let repo = Odb::new_ext(format)
+            .and_then(|odb| odb.add_disk_alternate(objects).and_then(|()| Repository::from_odb(odb)));
+        Ok(Self { repo: repo.map_err(Error::git2(real))?, real: real.to_owned(), scratch: None })
+    }
 }
 
 impl Database {
@@ -67,7 +83,9 @@ impl Database {
         }
         self.repo.odb().and_then(|odb| odb.refresh()).map_err(Error::git2(&self.real))
     }
+}
 
+impl<Scratch> Database<Scratch> {
     pub fn has(&self, object: &[u8]) -> bool {
         Oid::from_bytes(object).is_ok_and(|object| self.repo.odb().is_ok_and(|odb| odb.exists(object)))
     }

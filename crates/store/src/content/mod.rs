@@ -23,11 +23,15 @@ use crate::database::Database;
 use crate::{Error, Result};
 
 const MIN_CHUNK: usize = MAX_BLOB / 16;
+const LISTINGS_KEPT: usize = 48;
+const LARGEST_KEPT: usize = 64 << 10;
 
 /// Shared between threads. What is put can be read back at once, and lasts once it is committed.
 pub struct Content {
     index: Mutex<Index>,
     has_short_packs: bool,
+    /// The first few listings met. They lead to the project, and one hook passes them several times.
+    listings: Mutex<Vec<(Hash, Vec<u8>)>>,
 }
 
 pub enum Streamed {
@@ -38,7 +42,7 @@ pub enum Streamed {
 impl Content {
     pub(crate) fn new(store: &Path, journal: &Database, kept: OnceCell<Database>) -> Result<Self> {
         let index = Index::new(store, journal, kept)?;
-        Ok(Self { has_short_packs: index.has_short_packs(), index: Mutex::new(index) })
+        Ok(Self { has_short_packs: index.has_short_packs(), index: index.into(), listings: Mutex::default() })
     }
 
     /// What was not committed is dropped.
@@ -140,6 +144,23 @@ impl Content {
                 self.copy_chunks(hash, &chunks, &mut bytes)?;
                 Ok(bytes)
             }
+        }
+    }
+
+    pub(crate) fn get_listing(&self, hash: Hash) -> Result<Vec<u8>> {
+        let kept =
+            self.listings.lock().iter().find(|(kept, _)| *kept == hash).map(|(_, bytes)| bytes.clone());
+        kept.map_or_else(|| self.get(hash).inspect(|bytes| self.keep_listing(hash, bytes)), Ok)
+    }
+
+    pub(crate) fn put_listing(&self, bytes: &[u8]) -> Result<Hash> {
+        self.put(bytes).inspect(|&hash| self.keep_listing(hash, bytes))
+    }
+
+    fn keep_listing(&self, hash: Hash, bytes: &[u8]) {
+        let mut listings = self.listings.lock();
+        if listings.len() < LISTINGS_KEPT && bytes.len() <= LARGEST_KEPT {
+            listings.push((hash, bytes.to_vec()));
         }
     }
 

@@ -25,7 +25,7 @@ pub struct Tree(pub Vec<(BString, Node)>);
 impl Tree {
     pub fn read(content: &Content, dir: &Dir) -> Result<Self> {
         let mut tree: Self =
-            postcard::from_bytes(&content.get(dir.tree)?).map_err(|_| Error::Damaged(dir.tree))?;
+            postcard::from_bytes(&content.get_listing(dir.tree)?).map_err(|_| Error::Damaged(dir.tree))?;
         for (_, node) in &mut tree.0 {
             rename_packed(node, |name| content.packed_as(name))?;
         }
@@ -41,7 +41,7 @@ impl Tree {
     }
 
     pub fn save(&self, content: &Content) -> Result<Hash> {
-        content.put(&postcard::to_stdvec(self).map_err(Error::record)?)
+        content.put_listing(&postcard::to_stdvec(self).map_err(Error::record)?)
     }
 
     /// See [`Dir::stamps`].
