@@ -9,6 +9,7 @@ import {
   fill,
   hookTimes,
   shadow,
+  shadowOfFiles,
   turn,
   undo,
 } from './support/tools.js'
@@ -38,6 +39,7 @@ function measure(box, files, small) {
   const warm = (tool, command, where = box) => tool && (() => turn(where, tool, command))
   compare(`${files} files, script`, 31, warm(backstep, SCRIPT), {
     'shadow git': warm(shadow, SCRIPT),
+    'its files alone': warm(shadowOfFiles, SCRIPT),
     [`${SIZES[0]} files`]: small && warm(backstep, SCRIPT, small),
   })
   compare(`${files} files, rm`, 31, warm(backstep, 'rm victim.txt'), {

@@ -32,12 +32,20 @@ export const backstep = {
   undo: () => [[backstepBin, 'undo', '--yes']],
 }
 
+const COMMIT = 'git update-ref refs/saved $(git commit-tree -m before $(git write-tree))'
+const NOTE_GIT_STATE = `unset GIT_DIR GIT_WORK_TREE; cd "$(git rev-parse --show-toplevel)"
+  git symbolic-ref HEAD > ~/.shadow/own-head; git for-each-ref > ~/.shadow/own-refs
+  cp "$(git rev-parse --git-path index)" ~/.shadow/own-index`
+
+/** It also notes the project's HEAD, refs and index, without which a reset could not be undone. */
 export const shadow = {
   store: '~/.shadow',
-  before: [shadowGit('git update-ref refs/saved $(git commit-tree -m before $(git write-tree))')],
+  before: [shadowGit(`${COMMIT}; ${NOTE_GIT_STATE}`)],
   after: [],
   undo: shadowGit('git read-tree --reset -u refs/saved'),
 }
+
+export const shadowOfFiles = { ...shadow, before: [shadowGit(COMMIT)] }
 
 export const doover = needs('doover').skip
   ? console.log('doover is not on PATH, so its figures are left out. It is a crate on crates.io.')

@@ -1,6 +1,6 @@
 //! The engine in a process that serves many calls.
 
-use backstep_store::{Connections, Store};
+use backstep_store::{Connection, Store};
 use parking_lot::Mutex;
 
 use crate::{Engine, Environment, Result};
@@ -9,7 +9,7 @@ use crate::{Engine, Environment, Result};
 /// since opening it costs more than most calls do.
 pub struct Resident {
     env: Environment,
-    idle: Mutex<Option<Connections>>,
+    idle: Mutex<Option<Connection>>,
 }
 
 impl Resident {

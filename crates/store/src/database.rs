@@ -3,8 +3,10 @@
 use std::ops::Deref;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::ReentrantMutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
@@ -20,6 +22,10 @@ const LOG_LIMIT: u64 = 512 << 10;
 /// The same, while some process keeps the journal open.
 const LOG_PAGES: i64 = 256;
 
+/// The journal and the content index use one connection, since a second would cost a hook a tenth of its time. A
+/// transaction holds it, and so must not wait for another thread that uses the store.
+pub type Shared = Arc<ReentrantMutex<Database>>;
+
 pub struct Database {
     connection: Connection,
     log: PathBuf,
@@ -31,7 +37,7 @@ fn inode_in(dir: &Path) -> Option<u64> {
     dir.join("journal.db").metadata().ok().map(|file| file.ino())
 }
 
-pub fn open(dir: &Path) -> Result<Database> {
+pub fn open(dir: &Path) -> Result<Shared> {
     let path = dir.join("journal.db");
     // SQLite would create it world-readable. If this fails, so will opening it.
     let _ = private::file().create_new(true).open(&path);
@@ -45,7 +51,7 @@ pub fn open(dir: &Path) -> Result<Database> {
     }
     database.pragma_update(None, "synchronous", "NORMAL")?;
     database.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
-    Ok(database)
+    Ok(Arc::new(database.into()))
 }
 
 impl Database {

@@ -14,7 +14,6 @@ mod reach;
 pub mod socket;
 pub mod tree;
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -26,8 +25,6 @@ pub use lease::Lease;
 pub use lock::Lock;
 pub use reach::{Depth, Reach};
 
-use self::database::Database;
-
 pub struct Store {
     dir: PathBuf,
     pub journal: Journal,
@@ -36,16 +33,13 @@ pub struct Store {
     pub lease: Lease,
 }
 
-/// A closed store's connections to its journal, with which it opens again for next to nothing.
-pub struct Connections {
-    journal: Database,
-    index: OnceCell<Database>,
-}
+/// A closed store's connection to its journal, with which it opens again for next to nothing.
+pub struct Connection(database::Shared);
 
-impl Connections {
+impl Connection {
     /// False once the journal in `dir` is another file, or gone.
-    pub fn are_to(&self, dir: &Path) -> bool {
-        self.journal.is_in(dir)
+    pub fn is_to(&self, dir: &Path) -> bool {
+        self.0.lock().is_in(dir)
     }
 }
 
@@ -55,19 +49,25 @@ impl Store {
         Self::reopen(dir, None)
     }
 
-    pub fn reopen(dir: &Path, kept: Option<Connections>) -> Result<Self> {
+    pub fn reopen(dir: &Path, kept: Option<Connection>) -> Result<Self> {
         private::create_dir(&dir.join("packs"))?;
         let dir = dir.canonicalize().map_err(Error::io(dir))?;
         let lease = Lease::take(&dir)?;
-        let Connections { journal, index } = match kept.filter(|kept| kept.journal.is_current(&dir)) {
-            Some(kept) => kept,
-            None => Connections { journal: database::open(&dir)?, index: OnceCell::new() },
+        let database = match kept.filter(|kept| kept.0.lock().is_current(&dir)) {
+            Some(Connection(kept)) => kept,
+            None => database::open(&dir)?,
         };
-        Ok(Self { content: Content::new(&dir, &journal, index)?, journal: Journal::new(journal), lease, dir })
+        Ok(Self {
+            content: Content::new(&dir, database.clone())?,
+            journal: Journal::new(database),
+            lease,
+            dir,
+        })
     }
 
-    pub fn close(self) -> Connections {
-        Connections { journal: self.journal.database, index: self.content.into_database() }
+    /// Content that was not committed is dropped.
+    pub fn close(self) -> Connection {
+        Connection(self.journal.database)
     }
 
     pub fn dir(&self) -> &Path {

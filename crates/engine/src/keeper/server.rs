@@ -1,8 +1,11 @@
 //! The keeper's process: listening, and knowing when to leave.
 
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use backstep_store::{Store, socket};
@@ -13,6 +16,7 @@ use super::windows::Windows;
 use super::{Answer, Request, SOCKET};
 use crate::{Engine, Environment, Result};
 
+const SPARE_THREADS: usize = 2;
 const TICK: Duration = Duration::from_secs(2);
 const LONGEST_IDLE: Duration = Duration::from_secs(300);
 
@@ -22,6 +26,9 @@ struct Keeper {
     /// Read while a request is served. Leaving takes it for writing.
     serving: RwLock<()>,
     last_request: Mutex<Instant>,
+    listener: UnixListener,
+    /// How many threads are ready for a request, so that a hook seldom waits for one to start.
+    waiting: AtomicUsize,
 }
 
 /// Returns when the process should exit, which is at once if the store has a keeper already.
@@ -53,27 +60,13 @@ pub fn run(env: Environment) -> Result<()> {
         watches,
         serving: RwLock::default(),
         last_request: Instant::now().into(),
+        listener,
+        waiting: 0.into(),
     });
-    let shared = keeper.clone();
-    std::thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let keeper = shared.clone();
-            std::thread::spawn(move || {
-                let _serving = keeper.serving.read();
-                let answer = match socket::receive(&stream) {
-                    Ok(request) => keeper.answer(request).map_err(|cause| cause.to_string()),
-                    Err(_) => {
-                        Err("Backstep's background process is from another version; it leaves when idle"
-                            .into())
-                    }
-                };
-                socket::send(&stream, &answer)
-            });
-        }
-    });
+    keeper.add_thread();
     while inode(&path) == socket_then {
         std::thread::sleep(TICK);
-        journal.take_if(|journal| !journal.are_to(&env.store));
+        journal.take_if(|journal| !journal.is_to(&env.store));
         keeper.windows.finish_forgotten();
         keeper.watches.drop_unused();
         let is_idle = keeper.last_request.lock().elapsed() > LONGEST_IDLE && keeper.watches.is_empty();
@@ -89,6 +82,34 @@ pub fn run(env: Environment) -> Result<()> {
 }
 
 impl Keeper {
+    fn add_thread(self: &Arc<Self>) {
+        let keeper = self.clone();
+        self.waiting.fetch_add(1, SeqCst);
+        std::thread::spawn(move || {
+            for stream in keeper.listener.incoming().flatten() {
+                if keeper.waiting.fetch_sub(1, SeqCst) == 1 {
+                    keeper.add_thread();
+                }
+                keeper.serve(&stream);
+                let stay = |waiting| (waiting < SPARE_THREADS).then_some(waiting + 1);
+                if keeper.waiting.fetch_update(SeqCst, SeqCst, stay).is_err() {
+                    break;
+                }
+            }
+        });
+    }
+
+    fn serve(&self, stream: &UnixStream) {
+        let _serving = self.serving.read();
+        let answer = match socket::receive(stream) {
+            Ok(request) => self.answer(request).map_err(|cause| cause.to_string()),
+            Err(_) => {
+                Err("Backstep's background process is from another version; it leaves when idle".into())
+            }
+        };
+        let _ = socket::send(stream, &answer);
+    }
+
     fn answer(&self, request: Request) -> Result<Answer> {
         *self.last_request.lock() = Instant::now();
         match request {

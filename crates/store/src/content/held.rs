@@ -147,11 +147,12 @@ impl Content {
         }
         self.commit()?;
         let index = self.index.lock();
-        let database = index.database()?;
+        let database = index.database.lock();
         database.write_durably(|| -> Result<()> {
             let mut update = database.prepare_cached("UPDATE held SET hash = ? WHERE seq = ?")?;
             Ok(packed.into_iter().try_for_each(|row| update.execute(row).map(drop))?)
         })?;
+        drop(database);
         drop(index);
         files.iter().try_for_each(|held| self.remove_held_file(held.name))
     }
@@ -159,11 +160,12 @@ impl Content {
     /// Forgets these files, and deletes all in the folder that is not known to be held. For the lease's sole holder.
     pub fn release_held(&self, files: &[Held]) -> Result<()> {
         let index = self.index.lock();
-        let (database, folder) = (index.database()?, index.store.join(FOLDER));
+        let (database, folder) = (index.database.lock(), index.store.join(FOLDER));
         database.write(|| -> Result<()> {
             let mut delete = database.prepare_cached("DELETE FROM held WHERE seq = ?")?;
             Ok(files.iter().try_for_each(|held| delete.execute([held.seq]).map(drop))?)
         })?;
+        drop(database);
         drop(index);
         let kept: std::collections::HashSet<_> = self.held()?.into_iter().map(|held| held.name).collect();
         let names = folder.read_dir().into_iter().flatten().flatten();
@@ -174,7 +176,7 @@ impl Content {
     }
 
     pub(crate) fn packed_as(&self, name: Hash) -> Result<Option<Hash>> {
-        packed_as(self.index.lock().database()?, name)
+        packed_as(&self.index.lock().database.lock(), name)
     }
 
     pub(super) fn copy_held(&self, name: Hash, sink: &mut dyn Write) -> Result<()> {
@@ -208,8 +210,9 @@ impl Content {
 
     fn held_where(&self, test: &str, params: impl Params) -> Result<Vec<Held>> {
         let index = self.index.lock();
+        let database = index.database.lock();
         let mut query =
-            index.database()?.prepare_cached(&format!("SELECT * FROM held WHERE hash IS NULL AND {test}"))?;
+            database.prepare_cached(&format!("SELECT * FROM held WHERE hash IS NULL AND {test}"))?;
         Ok(query.query_map(params, Held::read)?.collect::<Result<_, _>>()?)
     }
 

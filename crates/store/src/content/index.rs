@@ -1,6 +1,5 @@
 //! Where each blob lies: the index in the journal's database, and what is not yet entered in it.
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::ErrorKind;
@@ -11,7 +10,7 @@ use rusqlite::OptionalExtension;
 
 use super::held::{self, Held};
 use super::pack::{self, Appender, Location};
-use crate::database::{self, Database};
+use crate::database::Shared;
 use crate::{Error, Result};
 
 const OPEN_PACKS: usize = 32;
@@ -19,8 +18,7 @@ const OPEN_PACKS: usize = 32;
 pub struct Index {
     pub store: PathBuf,
     pub dir: PathBuf,
-    /// Opened when first needed, since many hooks read no content.
-    pub database: OnceCell<Database>,
+    pub database: Shared,
     appender: Option<Appender>,
     pending: HashMap<Hash, Location>,
     /// With the place, since another process may store the same content soundly elsewhere.
@@ -38,9 +36,11 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(store: &Path, journal: &Database, database: OnceCell<Database>) -> Result<Self> {
+    pub fn new(store: &Path, database: Shared) -> Result<Self> {
         let (dir, mut short) = (store.join("packs"), HashMap::new());
-        for row in journal.prepare("SELECT id, size FROM packs")?.query_map((), |row| row.try_into())? {
+        for row in
+            database.lock().prepare("SELECT id, size FROM packs")?.query_map((), |row| row.try_into())?
+        {
             let (id, size): (i64, i64) = row?;
             let left = pack::path(&dir, id).metadata().map_or(0, |file| file.len());
             short.extend((left < size as u64).then_some((id, left)));
@@ -63,13 +63,6 @@ impl Index {
         })
     }
 
-    pub fn database(&self) -> Result<&Database> {
-        match self.database.get() {
-            Some(database) => Ok(database),
-            None => database::open(&self.store).map(|opened| self.database.get_or_init(|| opened)),
-        }
-    }
-
     pub fn has_short_packs(&self) -> bool {
         !self.short.is_empty()
     }
@@ -78,8 +71,8 @@ impl Index {
         if let Some(&at) = self.pending.get(&hash) {
             return Ok(Some(at));
         }
-        let mut query =
-            self.database()?.prepare_cached("SELECT pack, offset, length FROM blobs WHERE hash = ?")?;
+        let database = self.database.lock();
+        let mut query = database.prepare_cached("SELECT pack, offset, length FROM blobs WHERE hash = ?")?;
         let found = query.query_row([hash.0], |row| {
             Ok(Location { pack: row.get(0)?, offset: row.get::<_, i64>(1)? as u64, length: row.get(2)? })
         });
@@ -141,8 +134,8 @@ impl Index {
     }
 
     fn packs_with_room(&self) -> Result<Vec<i64>> {
-        let mut query =
-            self.database()?.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
+        let database = self.database.lock();
+        let mut query = database.prepare_cached("SELECT id FROM packs WHERE size < ? ORDER BY size DESC")?;
         let mut ids: Vec<_> =
             query.query_map([self.pack_size as i64], |row| row.get(0))?.collect::<Result<_, _>>()?;
         // Growing again would hide what it has lost.
@@ -162,13 +155,13 @@ impl Index {
         }
         appender.as_mut().map(Appender::sync).transpose()?;
         pending.sort_unstable_by_key(|&(hash, _)| hash);
-        let database = self.database()?;
+        let database = self.database.lock();
         database.write(|| -> Result<()> {
             for (hash, at) in &self.damaged {
                 let sql = "DELETE FROM blobs WHERE hash = ? AND pack = ? AND offset = ?";
                 database.execute(sql, (hash.0, at.pack, at.offset as i64))?;
             }
-            holding.iter().try_for_each(|file| file.enter(database))?;
+            holding.iter().try_for_each(|file| file.enter(&database))?;
             let mut insert = database.prepare_cached("REPLACE INTO blobs VALUES (?, ?, ?, ?)")?;
             for (hash, at) in pending {
                 insert.execute((hash.0, at.pack, at.offset as i64, at.length))?;

@@ -6,7 +6,6 @@ mod pack;
 mod record;
 mod sweep;
 
-use std::cell::OnceCell;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -19,7 +18,7 @@ pub(crate) use self::held::{packed_as, rename_packed};
 use self::index::Index;
 pub(crate) use self::record::MAX_BLOB;
 use self::record::Record;
-use crate::database::Database;
+use crate::database::Shared;
 use crate::{Error, Result};
 
 const MIN_CHUNK: usize = MAX_BLOB / 16;
@@ -40,14 +39,9 @@ pub enum Streamed {
 }
 
 impl Content {
-    pub(crate) fn new(store: &Path, journal: &Database, kept: OnceCell<Database>) -> Result<Self> {
-        let index = Index::new(store, journal, kept)?;
+    pub(crate) fn new(store: &Path, database: Shared) -> Result<Self> {
+        let index = Index::new(store, database)?;
         Ok(Self { has_short_packs: index.has_short_packs(), index: index.into(), listings: Mutex::default() })
-    }
-
-    /// What was not committed is dropped.
-    pub(crate) fn into_database(self) -> OnceCell<Database> {
-        self.index.into_inner().database
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Hash> {

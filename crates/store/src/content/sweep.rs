@@ -17,7 +17,8 @@ impl Content {
     /// Every blob, with the bytes that it takes.
     pub(crate) fn inventory(&self) -> Result<HashMap<Hash, u32>> {
         let index = self.index.lock();
-        let mut query = index.database()?.prepare("SELECT hash, length FROM blobs")?;
+        let database = index.database.lock();
+        let mut query = database.prepare("SELECT hash, length FROM blobs")?;
         Ok(query.query_map((), |row| Ok((Hash(row.get(0)?), row.get(1)?)))?.collect::<Result<_, _>>()?)
     }
 
@@ -59,7 +60,7 @@ impl Content {
     /// Takes blobs out of the index. For the lease's sole holder.
     pub fn forget(&self, blobs: &[Hash]) -> Result<()> {
         let index = self.index.lock();
-        let database = index.database()?;
+        let database = index.database.lock();
         database.write(|| {
             let mut delete = database.prepare_cached("DELETE FROM blobs WHERE hash = ?")?;
             blobs.iter().try_for_each(|hash| delete.execute([hash.0]).map(drop))?;
@@ -113,14 +114,15 @@ impl Content {
 
     fn pack_sizes(&self) -> Result<HashMap<i64, i64>> {
         let index = self.index.lock();
-        let mut query = index.database()?.prepare_cached("SELECT id, size FROM packs")?;
+        let database = index.database.lock();
+        let mut query = database.prepare_cached("SELECT id, size FROM packs")?;
         Ok(query.query_map((), |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
     fn blobs_in(&self, pack: Option<i64>) -> Result<Blobs> {
         let index = self.index.lock();
-        let mut query =
-            index.database()?.prepare_cached("SELECT * FROM blobs WHERE ?1 IS NULL OR pack = ?1")?;
+        let database = index.database.lock();
+        let mut query = database.prepare_cached("SELECT * FROM blobs WHERE ?1 IS NULL OR pack = ?1")?;
         let blobs = query.query_map([pack], |row| {
             let at =
                 Location { pack: row.get(1)?, offset: row.get::<_, i64>(2)? as u64, length: row.get(3)? };
@@ -150,12 +152,13 @@ impl Content {
             self.move_blobs(self.blobs_in(Some(id))?)?;
         }
         let mut index = self.index.lock();
-        let database = index.database()?;
+        let database = index.database.lock();
         // The new places must be on disk before the old ones go. A row that changes nothing would not be flushed.
         database.write_durably(|| -> Result<()> {
             database.execute("REPLACE INTO packs VALUES (?, 0)", [id])?;
             Ok(database.execute("DELETE FROM packs WHERE id = ?", [id]).map(drop)?)
         })?;
+        drop(database);
         index.close_readers();
         let path = pack::path(&index.dir, id);
         match std::fs::remove_file(&path) {

@@ -67,7 +67,7 @@ impl Journal {
                 a.basis,
             ],
         )?;
-        a.seq = self.database.last_insert_rowid();
+        a.seq = self.database.lock().last_insert_rowid();
         also.iter().chain([&a.project]).try_for_each(|project| {
             self.run_sql("INSERT OR IGNORE INTO project_actions VALUES (?, ?)", (project.as_bytes(), a.seq))
         })

@@ -24,7 +24,7 @@ impl Journal {
     pub fn add_effect(&self, action: &Id, what: &What, doubt: Option<Doubt>) -> Result<i64> {
         let row = (&action.0, name_bytes(what.path().as_os_str()), Word(doubt), Json(what));
         self.run_sql("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?)", row)?;
-        Ok(self.database.last_insert_rowid())
+        Ok(self.database.lock().last_insert_rowid())
     }
 
     pub fn effect(&self, seq: i64) -> Result<Option<Effect>> {
@@ -61,7 +61,7 @@ impl Journal {
     fn read_effects(&self, sql: &str, params: impl Params) -> Result<Vec<Effect>> {
         let mut effects = self.all(sql, params, effect)?;
         for node in effects.iter_mut().filter_map(|effect| effect.what.nodes_mut()).flatten() {
-            rename_packed(node, |name| packed_as(&self.database, name))?;
+            rename_packed(node, |name| packed_as(&self.database.lock(), name))?;
         }
         Ok(effects)
     }

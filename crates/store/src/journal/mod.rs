@@ -20,11 +20,11 @@ pub use self::outbox::Announcement;
 pub use self::retention::{Apart, RunUse, Watermark};
 pub use self::reverts::Revert;
 pub use self::search::Sieve;
-use crate::database::Database;
+use crate::database::Shared;
 use crate::{Error, Result};
 
 pub struct Journal {
-    pub(crate) database: Database,
+    pub(crate) database: Shared,
 }
 
 pub struct Counts {
@@ -34,18 +34,18 @@ pub struct Counts {
 }
 
 impl Journal {
-    pub(crate) fn new(database: Database) -> Self {
+    pub(crate) fn new(database: Shared) -> Self {
         Self { database }
     }
 
     /// Runs `work` as one transaction. Every change to the journal belongs inside one.
     pub fn write<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        self.database.write(work)
+        self.database.lock().write(work)
     }
 
     /// Like [`Self::write`], but on disk by the time it returns, and so is all that came before.
     pub fn write_durably<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        self.database.write_durably(work)
+        self.database.lock().write_durably(work)
     }
 
     /// An id that no action or run has. It starts with a letter so that it is never read as a number.
@@ -77,11 +77,11 @@ impl Journal {
         let sql = "SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM runs), (SELECT count(*) FROM actions)";
         let counts =
             |row: &Row| Ok(Counts { sessions: row.get(0)?, runs: row.get(1)?, actions: row.get(2)? });
-        Ok(self.database.query_row(sql, (), counts)?)
+        Ok(self.database.lock().query_row(sql, (), counts)?)
     }
 
     fn run_sql(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.database.prepare_cached(sql)?.execute(params)?;
+        self.database.lock().prepare_cached(sql)?.execute(params)?;
         Ok(())
     }
 
@@ -91,7 +91,7 @@ impl Journal {
         params: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.database.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+        Ok(self.database.lock().prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
     }
 
     fn one<T>(
@@ -100,6 +100,6 @@ impl Journal {
         params: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.database.prepare_cached(sql)?.query_map(params, read)?.next().transpose()?)
+        Ok(self.database.lock().prepare_cached(sql)?.query_map(params, read)?.next().transpose()?)
     }
 }

@@ -66,6 +66,7 @@ impl Journal {
             "SELECT (SELECT coalesce(max(seq), 0) FROM actions), (SELECT coalesce(max(seq), 0) FROM effects)";
         Ok(self
             .database
+            .lock()
             .query_row(sql, (), |row| Ok(Watermark { actions: row.get(0)?, effects: row.get(1)? }))?)
     }
 
@@ -168,7 +169,7 @@ impl Journal {
     /// Gives free pages back to the disk. `thoroughly` leaves no trace of deleted rows, and takes longer.
     pub fn shrink(&self, thoroughly: bool) -> Result<()> {
         if thoroughly {
-            self.database.execute_batch("VACUUM")?;
+            self.database.lock().execute_batch("VACUUM")?;
         } else {
             // It frees one page for each row that is read.
             self.all("PRAGMA incremental_vacuum", (), |_| Ok(()))?;

@@ -35,7 +35,7 @@ impl Journal {
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             (&run.id.0, Word(run.kind), &run.session, &run.agent, project, &run.prompt, run.time),
         )?;
-        run.seq = self.database.last_insert_rowid();
+        run.seq = self.database.lock().last_insert_rowid();
         Ok(())
     }
 

@@ -54,7 +54,7 @@ impl Journal {
 
     /// Differs from the last answer on this connection if another has written since.
     pub fn revision(&self) -> Result<String> {
-        let version: i64 = self.database.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        let version: i64 = self.database.lock().pragma_query_value(None, "data_version", |row| row.get(0))?;
         // A new connection starts counting again.
         let newest = self.one("SELECT max(seq) FROM actions", (), |row| row.get::<_, Option<i64>>(0))?;
         Ok(format!("{}.{version}", newest.flatten().unwrap_or(0)))
