@@ -7,7 +7,7 @@ import { backstep, commit, fill, turn, undo } from './support/tools.js'
 /** Copies every run, with its action and effects, 999 times under new ids. */
 const MULTIPLY = `
   CREATE TEMP TABLE copies AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 999) SELECT n FROM c;
-  INSERT INTO runs SELECT NULL, id || n, kind, session, agent, project, prompt, time FROM copies, runs ORDER BY n, seq;
+  INSERT INTO runs SELECT NULL, id || n, kind, session, agent, project, prompt, time, turn FROM copies, runs ORDER BY n, seq;
   INSERT INTO actions SELECT NULL, id || n, run || n, session, agent, via, project, key || n, kind, tool, summary, time,
     status, coverage, gaps, tally, before, watch, undone_by, basis FROM copies, actions ORDER BY n, seq;
   INSERT INTO effects SELECT NULL, action || n, path, doubt, what FROM copies, effects ORDER BY n, seq;

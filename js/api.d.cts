@@ -147,6 +147,8 @@ export interface RedoOptions extends ApplyOptions {}
 
 export interface SnapshotOptions extends Place {
   label?: string
+  /** Paths to save whole, though they are rebuildable, excluded or outside the project. */
+  include?: string[]
 }
 
 export interface RestoreOptions extends ApplyOptions {
@@ -186,7 +188,7 @@ export interface Executed extends Recorded {
   stderr: string
 }
 
-export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore'
+export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore' | 'external'
 export type Thing = 'file' | 'folder' | 'link' | 'git' | 'database' | 'call' | 'push'
 export type Happened = 'added' | 'changed' | 'deleted'
 
@@ -273,7 +275,7 @@ export interface FileDiff {
 
 /** A plan, and once applied, how it went. */
 export interface Plan {
-  operation: ActionKind
+  operation: Exclude<ActionKind, 'external'>
   /** `ready`: not applied, and could be. With `nothing` or `conflict`, nothing was changed. */
   outcome: 'ready' | 'nothing' | 'conflict' | 'done' | 'partial'
   /** The action that records it, once applied. */

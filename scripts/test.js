@@ -3,15 +3,15 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { build, CARGO_FLAGS } from './support/build.js'
 import { installNodeModules, installPrograms } from './support/dependencies.js'
-import { installFirebase } from './support/firebase.js'
 import { installServers } from './support/postgres.js'
 import { attempt, fail, repository } from './support/run.js'
+import { agentClients, firebase } from './support/tool-set.js'
 
 const chosen = process.argv.slice(2)
 
 installNodeModules()
-// It mostly waits for the network, so it goes on beside the build.
-const firebase = installFirebase()
+// They mostly wait for the network, so they go on beside the build.
+const installs = { 'firebase-tools': firebase.install(), "the agents' clients": agentClients.install() }
 const missing = installPrograms()
 const servers = installServers(2)
 if (servers.length < 2)
@@ -19,7 +19,7 @@ if (servers.length < 2)
 process.env.BACKSTEP_TEST_POSTGRES = servers.map(({ bin }) => bin).join(path.delimiter)
 const env = { ...process.env, BACKSTEP_BIN: build({ withTests: true }) }
 
-if (!(await firebase)) missing.push('firebase-tools')
+for (const [name, install] of Object.entries(installs)) if (!(await install)) missing.push(name)
 
 const failed = []
 if (chosen.length === 0 && !attempt('cargo', ['test', ...CARGO_FLAGS, '--no-fail-fast', '--quiet'])) {

@@ -10,6 +10,7 @@ const PROGRAMS = {
   fish: 'fish',
   rsync: 'rsync',
   make: 'make',
+  man: 'man-db',
   python3: 'python3',
   openssl: 'openssl',
   'mkfs.xfs': 'xfsprogs',

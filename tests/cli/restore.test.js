@@ -1,7 +1,7 @@
 // Snapshots, and bringing paths back from one or from before an action.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { expect, files, json, project } from '../support/project.js'
+import { configure, expect, files, json, project } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
 import { inTerminal, Terminal } from '../support/terminal.js'
 
@@ -61,4 +61,26 @@ test('--interactive previews and picks', inTerminal, async (t) => {
   await terminal.enter('y')
   await terminal.see(/Done\./)
   assert.ok(box.exists('README.md') && !box.exists('.env'))
+})
+
+test('--include saves what is rebuildable, excluded or outside, and all of it can be restored and taken back', (t) => {
+  const box = project(t)
+  configure(box, { exclude: ['data/'], rebuildable_seconds: 0 })
+  box.write({ 'node_modules/patched/index.js': 'patched\n' })
+  const before = files(box)
+  const plain = json(box, ['snapshot']).id
+  const { id } = json(box, ['snapshot', '--include', 'node_modules', 'data', '--include', '~/Documents'])
+  box.sh('rm -r node_modules ~/Documents/tax.txt; echo later > data/users.csv')
+  box.turn(['touch by-agent'])
+  expect(box, 0, ['gc'])
+  const after = files(box)
+  assert.doesNotMatch(expect(box, 0, ['diff', plain]), /later/)
+  assert.match(expect(box, 0, ['diff', id, '--path', 'data']), /^\+later$/m)
+
+  const restore = json(box, ['restore', id, '--yes'])
+  assert.deepEqual(files(box), before)
+  expect(box, 0, ['undo', restore.id, '--yes'])
+  assert.deepEqual(files(box), after)
+  assert.match(expect(box, 2, ['snapshot', '--include', 'nope']), /nope is not there/)
+  assert.match(expect(box, 2, ['snapshot', '--include', '~']), /too wide/)
 })

@@ -1,7 +1,7 @@
 // The real `firebase mcp`, which is slow to start, so every case shares one; then the same through the real client.
 import assert from 'node:assert/strict'
 import { after, afterEach, before, describe, test } from 'node:test'
-import { hasFirebase } from '../../scripts/support/firebase.js'
+import { firebase as firebaseTools } from '../../scripts/support/tool-set.js'
 import { reply, scene } from '../support/claude-scene.js'
 import { firebaseCli, firestoreEmulator, patch, projectFiles, startFirebase } from '../support/firebase.js'
 import { connect, textOf, wrapUrl } from '../support/mcp.js'
@@ -45,7 +45,7 @@ const EVERY_TYPE = {
 }
 
 describe('Firebase', {
-  skip: !hasFirebase() && 'firebase-tools is not installed; `npm test` installs it',
+  skip: !firebaseTools.isInstalled() && 'firebase-tools is not installed; `npm test` installs it',
 }, () => {
   let box, cloud, client
   before(async () => {

@@ -66,8 +66,10 @@ test('a call and its repeat with input are one action, saved as things were at t
     await call(name, Object.fromEntries(Object.entries(args).reverse()), { inputResponses: {} })
   }
   assert.deepEqual(
-    json(box, ['log']).map((action) => `${action.status} ${action.coverage}`),
-    ['done full', 'done full'],
+    json(box, ['log'])
+      .map((action) => `${action.kind} ${action.status} ${action.coverage}`)
+      .sort(),
+    ['external done full', 'tool done full', 'tool done full'],
   )
   expect(box, 0, ['undo', '--yes'])
   assert.deepEqual([notes(), box.read('a.txt')], ['+x\n-x\n', 'edited while asked about write_file\n'])

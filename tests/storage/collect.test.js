@@ -38,9 +38,12 @@ for (const [flag, value] of [
       return run
     })
     const size = bytesOnDisk(box)
-    const removed = (report) => report.removed.map(({ id }) => id)
+    // Writing each file is an external edit, which goes with the run that follows it.
+    const logged = json(box, ['log'])
+    const isAgents = (id) => logged.some(({ run, kind }) => run === id && kind === 'tool')
+    const removed = (report) => report.removed.map(({ id }) => id).filter(isAgents)
     assert.deepEqual(removed(json(box, ['gc', flag, value, '--dry-run'])), [runs[0].run, runs[1].run])
-    assert.equal(json(box, ['log']).length, 4)
+    assert.deepEqual(json(box, ['log']), logged)
 
     assert.deepEqual(removed(json(box, ['gc', flag, value])), [runs[0].run, runs[1].run])
     assert.ok(bytesOnDisk(box) < size - 1.9 * MB)

@@ -55,7 +55,9 @@ test(`${ACTIONS} actions stay under the cap, and each one that is kept can be un
   assert.ok(peak <= CAP_MB * MB, `the store reached ${peak} bytes`)
 
   configure(box, { watch_min_files: 0 })
-  const kept = json(box, ['log', '--all']).filter(({ coverage }) => coverage === 'full')
+  const kept = json(box, ['log', '--all']).filter(
+    ({ kind, coverage }) => kind === 'tool' && coverage === 'full',
+  )
   assert.ok(kept.length > 20 && kept.length < ACTIONS, `${kept.length} were kept`)
   for (const { id, project: cwd, summary } of kept) {
     const name = summary.split(' ')[1]

@@ -1,7 +1,7 @@
 // The real `firebase mcp` on loopback services, and ways to look at and change their data behind Backstep's back.
 import fs from 'node:fs'
 import path from 'node:path'
-import { firebaseTools } from '../../scripts/support/firebase.js'
+import { firebase as toolSet } from '../../scripts/support/tool-set.js'
 import { connectRaw } from './mcp.js'
 import { repository } from './sandbox.js'
 import { until } from './wait.js'
@@ -18,6 +18,7 @@ const ORIGINS = [
   'API',
 ]
 
+const firebaseTools = toolSet.path('firebase-tools')
 export const firebaseCli = path.join(firebaseTools, 'lib/bin/firebase.js')
 
 /** `BACKSTEP_TEST_FIRESTORE` names the emulator's jar; empty, it means none. */

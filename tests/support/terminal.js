@@ -27,8 +27,9 @@ export class Terminal {
     return done.stdout
   }
 
-  screen() {
-    return this.#tmux(['capture-pane', '-p', '-J'])
+  /** With `styled`, colours are kept as escape sequences. */
+  screen({ styled = false } = {}) {
+    return this.#tmux(['capture-pane', '-p', '-J', ...(styled ? ['-e'] : [])])
   }
 
   /** Waits until the screen matches, and gives the match. */

@@ -23,7 +23,8 @@ function play(box, seed, disturb = () => {}) {
     states.push(files(box, { mtime: false }))
   }
   const history = json(box, ['log'])
-    .filter(({ kind }) => kind !== 'snapshot')
+    // Only a project that has been scanned before its first turn shows the edits that came before it.
+    .filter(({ kind }, at, all) => kind !== 'snapshot' && all[at + 1]?.kind !== 'snapshot')
     .map(({ id, coverage }) => [coverage, expect(box, 0, ['diff', id, '--reveal']).replaceAll(box.root, '')])
   return { helped, result: { states, history } }
 }

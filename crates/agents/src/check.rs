@@ -6,7 +6,8 @@ use std::process::Command;
 use backstep_engine::Environment;
 use serde::Serialize;
 
-use crate::{AGENTS, Installation, shell};
+use crate::claude_code::ClaudeCode;
+use crate::{AGENTS, Agent, Installation, shell};
 
 #[derive(Debug, Serialize)]
 pub struct Check {
@@ -43,14 +44,31 @@ impl Check {
 
 /// Checks the installation as an agent started in `project` would meet it.
 pub fn examine(env: &Environment, project: &Path) -> Vec<Check> {
-    let [executable, shell] = examine_installation(env);
-    let agents = AGENTS.iter().flat_map(|agent| agent.examine(env, project));
-    [executable].into_iter().chain(agents).chain([shell]).collect()
+    let (set_up, others): (Vec<&dyn Agent>, Vec<_>) =
+        AGENTS.iter().partition(|agent| agent.is_set_up(env, project));
+    let mut others = Vec::from_iter(others.into_iter().filter(|agent| agent.is_present(env)));
+    // Leaving an agent out is the user's choice, but with all left out nothing is protected.
+    let examined = match (set_up.is_empty(), others.is_empty()) {
+        (true, true) => AGENTS[..1].to_vec(),
+        (true, false) => std::mem::take(&mut others),
+        (false, _) => set_up,
+    };
+    let mut checks = examine_installation(env);
+    checks.splice(1..1, examined.iter().flat_map(|agent| agent.examine(env, project)));
+    checks.extend(others.iter().map(|agent| {
+        let next = format!("run `backstep setup --agent {}`", agent.name());
+        Check::warning(agent.title(), "it is on this machine, and is not protected", next)
+    }));
+    checks
 }
 
 /// The part that is no one agent's.
-pub fn examine_installation(env: &Environment) -> [Check; 2] {
-    [executable(&Installation::new(env).executable()), shell::examine(env)]
+pub fn examine_installation(env: &Environment) -> Vec<Check> {
+    let uses_claude = ClaudeCode.is_present(env) || !AGENTS.iter().any(|agent| agent.is_present(env));
+    [executable(&Installation::new(env).executable())]
+        .into_iter()
+        .chain(uses_claude.then(|| shell::examine(env)))
+        .collect()
 }
 
 fn executable(path: &Path) -> Check {

@@ -39,7 +39,6 @@ pub enum Change {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Receipt {
-    what: String,
     /// The hash of what was written, to tell whether anyone has edited the file since.
     written: String,
     /// Kept only where the opposite edit would not give it back: settings can hold secrets.
@@ -49,9 +48,16 @@ struct Receipt {
     created_folders: Vec<PathBuf>,
 }
 
+impl Receipt {
+    fn without_edit(&self, current: &[u8], remove: Rewrite) -> anyhow::Result<Vec<u8>> {
+        self.original.clone().filter(|_| self.written == hash(current)).map_or_else(|| remove(current), Ok)
+    }
+}
+
 pub struct Edits {
     receipts_file: PathBuf,
-    receipts: BTreeMap<PathBuf, Receipt>,
+    /// By what was put in, since one file may hold both hooks and servers.
+    receipts: BTreeMap<String, BTreeMap<PathBuf, Receipt>>,
     steps: Vec<Step>,
 }
 
@@ -70,14 +76,14 @@ impl Edits {
     }
 
     pub fn remove(&mut self, what: &'static str, path: &Path, remove: Rewrite) {
-        let result = self.try_remove(path, remove);
+        let result = self.try_remove(what, path, remove);
         self.record(what, path, Change::Removed, result);
     }
 
     /// `usual`, and every other file that `what` was ever put into.
     pub fn files(&self, what: &str, mut usual: Vec<PathBuf>) -> Vec<PathBuf> {
-        for (path, receipt) in &self.receipts {
-            if receipt.what == what && !usual.contains(path) {
+        for path in self.receipts.get(what).into_iter().flat_map(BTreeMap::keys) {
+            if !usual.contains(path) {
                 usual.push(path.clone());
             }
         }
@@ -123,9 +129,8 @@ impl Edits {
         if new == current {
             return Ok(false);
         }
-        let mut receipt = self.receipts.get(path).cloned().unwrap_or_default();
-        let original = self.without_edit(path, current, remove)?;
-        receipt.what = what.to_owned();
+        let mut receipt = self.receipt(what, path);
+        let original = receipt.without_edit(current, remove)?;
         receipt.written = hash(&new);
         receipt.original = (remove(&new)? != original).then_some(original);
         if found.is_none() {
@@ -134,16 +139,16 @@ impl Edits {
             receipt.created_folders = path.ancestors().skip(1).take_while(missing).map(Into::into).collect();
         }
         write(path, &new)?;
-        self.receipts.insert(path.to_owned(), receipt);
+        self.receipts.entry(what.to_owned()).or_default().insert(path.to_owned(), receipt);
         self.save()?;
         Ok(true)
     }
 
-    fn try_remove(&mut self, path: &Path, remove: Rewrite) -> anyhow::Result<bool> {
+    fn try_remove(&mut self, what: &str, path: &Path, remove: Rewrite) -> anyhow::Result<bool> {
         let current = read(path)?.unwrap_or_default();
-        let original = self.without_edit(path, &current, remove)?;
+        let receipt = self.receipt(what, path);
+        let original = receipt.without_edit(&current, remove)?;
         let changed = original != current;
-        let receipt = self.receipts.get(path).cloned().unwrap_or_default();
         let is_blank = matches!(original.trim_ascii(), b"" | b"{}");
         if changed && is_blank && receipt.created_file && !path.is_symlink() {
             fs::remove_file(path).context("cannot delete it")?;
@@ -154,18 +159,15 @@ impl Edits {
         } else if changed {
             write(path, &original)?;
         }
-        if self.receipts.remove(path).is_some() {
+        if self.receipts.get_mut(what).and_then(|files| files.remove(path)).is_some() {
+            self.receipts.retain(|_, files| !files.is_empty());
             self.save()?;
         }
         Ok(changed)
     }
 
-    fn without_edit(&self, path: &Path, current: &[u8], remove: Rewrite) -> anyhow::Result<Vec<u8>> {
-        let untouched = self.receipts.get(path).filter(|receipt| receipt.written == hash(current));
-        match untouched.and_then(|receipt| receipt.original.clone()) {
-            Some(original) => Ok(original),
-            None => remove(current),
-        }
+    fn receipt(&self, what: &str, path: &Path) -> Receipt {
+        self.receipts.get(what).and_then(|files| files.get(path)).cloned().unwrap_or_default()
     }
 
     fn save(&self) -> anyhow::Result<()> {
@@ -189,6 +191,12 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).context("cannot read it"),
     }
+}
+
+/// Zero bytes are passed over, for a file that an editor has saved as UTF-16.
+pub(crate) fn may_name_backstep(path: &Path) -> bool {
+    let names = |content: Vec<u8>| String::from_utf8_lossy(&content).replace('\0', "").contains("backstep");
+    read(path).map_or(true, |content| content.is_some_and(names))
 }
 
 /// Writes through symlinks and hard links, which is how dotfile managers keep these files.

@@ -20,6 +20,7 @@ const STORE_FILES: &[&str] = &[
     "observe.lock",
     "outbox.lock",
     "scan.lock",
+    "terminal.lock",
     "tidy.lock",
     "connections.json",
     "connections.lock",
@@ -72,6 +73,11 @@ impl Installation {
         self.folder.join(agent)
     }
 
+    /// `man` looks beside each folder on the `PATH`.
+    fn manual(&self) -> PathBuf {
+        self.folder.join("man/man1/backstep.1")
+    }
+
     pub(crate) fn receipts(&self) -> PathBuf {
         self.folder.join("installed.json")
     }
@@ -81,10 +87,16 @@ impl Installation {
         write_private(&self.executable(), &fs::read(source)?, 0o700)
     }
 
+    pub(crate) fn install_manual(&self, page: &str) -> io::Result<bool> {
+        write_private(&self.manual(), page.as_bytes(), 0o600)
+    }
+
     pub(crate) fn remove_executable(&self) -> anyhow::Result<bool> {
-        let removed = remove(&self.executable())?;
+        let removed = remove(&self.executable())? | remove(&self.manual())?;
         // Anything else in there is not Backstep's: the store may be a shared folder such as `~/.local`.
-        let _ = fs::remove_dir(self.bin());
+        for folder in ["bin", "man/man1", "man"] {
+            let _ = fs::remove_dir(self.folder.join(folder));
+        }
         Ok(removed)
     }
 
@@ -143,6 +155,19 @@ pub(crate) fn write_private(path: &Path, content: &[u8], mode: u32) -> io::Resul
     }
     replace(path, content, mode, None)?;
     Ok(true)
+}
+
+/// Writes the files that an agent loads, and says whether that changed anything.
+pub(crate) fn write_all(files: &[(PathBuf, String)]) -> anyhow::Result<bool> {
+    let mut changed = false;
+    for (path, text) in files {
+        changed |= write_private(path, text.as_bytes(), 0o600).context("cannot write it")?;
+    }
+    Ok(changed)
+}
+
+pub(crate) fn are_written(files: &[(PathBuf, String)]) -> bool {
+    files.iter().all(|(path, text)| fs::read(path).is_ok_and(|found| found == text.as_bytes()))
 }
 
 /// Swaps the whole file in one step: a running client may read it, or be executing it, at any moment.

@@ -8,34 +8,71 @@ use serde_json::Value;
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Splits off a byte order mark, and stands an empty object in for an empty file.
-fn decode(content: &[u8]) -> anyhow::Result<(&str, &str)> {
+pub fn decode(content: &[u8]) -> anyhow::Result<(&str, &str)> {
     let text = str::from_utf8(content).ok().filter(|text| !text.contains('\0'));
     let text = text.context("it is not UTF-8 text; save it as UTF-8")?;
     let (mark, text) = text.strip_prefix(BYTE_ORDER_MARK).map_or(("", text), |rest| (BYTE_ORDER_MARK, rest));
     Ok((mark, if text.trim().is_empty() { "{}\n" } else { text }))
 }
 
-/// Strict, like the client: it ignores a file with a comment or a trailing comma, and so any hook in it.
-pub fn parse(content: &[u8]) -> anyhow::Result<Value> {
-    let value: Value = serde_json::from_str(decode(content)?.1)
-        .map_err(|error| anyhow!("it is not valid JSON ({error}); correct it"))?;
-    if !value.is_object() {
-        bail!("it does not hold a JSON object; correct it");
-    }
-    Ok(value)
+/// What a client accepts. One that is strict ignores a file with a comment or a trailing comma, and so any hook in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Strict,
+    Comments,
+    CommentsAndCommas,
 }
 
-/// Gives `content` back as it is when `change` leaves its meaning the same.
+impl Syntax {
+    pub fn parse(self, content: &[u8]) -> anyhow::Result<Value> {
+        let text = decode(content)?.1;
+        let value = match self {
+            Self::Strict => serde_json::from_str(text).map_err(|error| error.to_string()),
+            _ => CstRootNode::parse(text, &self.options())
+                .map(|root| root.to_serde_value().unwrap_or_else(|| Value::Object(Default::default())))
+                .map_err(|error| error.to_string()),
+        };
+        let value = value.map_err(|error| anyhow!("it is not valid JSON ({error}); correct it"))?;
+        if !value.is_object() {
+            bail!("it does not hold a JSON object; correct it");
+        }
+        Ok(value)
+    }
+
+    /// Gives `content` back as it is when `change` leaves its meaning the same.
+    pub fn edit(
+        self,
+        content: &[u8],
+        change: impl FnOnce(&CstObject) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Vec<u8>> {
+        let before = self.parse(content)?;
+        let (mark, text) = decode(content)?;
+        let root = CstRootNode::parse(text, &ParseOptions::default())?;
+        change(&root.object_value_or_set())?;
+        let edited = format!("{mark}{root}").into_bytes();
+        Ok(if self.parse(&edited)? == before { content.to_vec() } else { edited })
+    }
+
+    fn options(self) -> ParseOptions {
+        ParseOptions {
+            allow_trailing_commas: self == Self::CommentsAndCommas,
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            ..ParseOptions::default()
+        }
+    }
+}
+
+pub fn parse(content: &[u8]) -> anyhow::Result<Value> {
+    Syntax::Strict.parse(content)
+}
+
 pub fn edit(
     content: &[u8],
     change: impl FnOnce(&CstObject) -> anyhow::Result<()>,
 ) -> anyhow::Result<Vec<u8>> {
-    let before = parse(content)?;
-    let (mark, text) = decode(content)?;
-    let root = CstRootNode::parse(text, &ParseOptions::default())?;
-    change(&root.object_value_or_set())?;
-    let edited = format!("{mark}{root}").into_bytes();
-    Ok(if parse(&edited)? == before { content.to_vec() } else { edited })
+    Syntax::Strict.edit(content, change)
 }
 
 /// The object under `key`, made if it is missing.

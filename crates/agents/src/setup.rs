@@ -12,6 +12,8 @@ pub struct Options<'a> {
     pub scope: Scope,
     /// The executable to install.
     pub source: &'a Path,
+    /// Its man page.
+    pub manual: &'a str,
     /// Add the shell alias, remove it, or (`None`) leave that choice as it was.
     pub alias: Option<bool>,
 }
@@ -22,6 +24,7 @@ pub fn setup(env: &Environment, options: &Options) -> Vec<Step> {
     let copied = installation
         .ensure_id()
         .and_then(|()| installation.install_executable(options.source))
+        .and_then(|copied| Ok(copied | installation.install_manual(options.manual)?))
         .context("cannot write it");
     if edits.record("executable", &installation.executable(), Change::Installed, copied) {
         for agent in options.agents {

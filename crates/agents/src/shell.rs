@@ -19,7 +19,7 @@ const START: &str = "# >>> backstep >>>";
 const END: &str = "# <<< backstep <<<";
 
 #[derive(Clone, Copy)]
-enum Shell {
+pub enum Shell {
     Bash,
     Zsh,
     Fish,
@@ -42,7 +42,7 @@ impl Shell {
         }
     }
 
-    fn quote(self, text: &str) -> String {
+    pub fn quote(self, text: &str) -> String {
         match self {
             Self::Bash | Self::Zsh => format!("'{}'", text.replace('\'', r"'\''")),
             // Unlike the others, fish reads backslashes inside single quotes.

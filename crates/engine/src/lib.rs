@@ -33,7 +33,7 @@ use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 
 pub use self::capture::{
-    Call, Ending, Guard, Origin, Outcome, Work, command_line, is_plain_read, mark_missed,
+    Call, Ending, Guard, Origin, Outcome, Typed, Work, command_line, is_plain_read, mark_missed,
 };
 pub use self::chores::{Chore, run_chore};
 pub use self::environment::Environment;
@@ -44,7 +44,7 @@ pub use self::progress::{Progress, Silent, Status};
 pub use self::resident::Resident;
 pub use self::retention::CollectRequest;
 pub use self::settings::Settings;
-pub use self::undo::{Request, Target};
+pub use self::undo::{Request, Target, Turns};
 
 pub struct Engine {
     env: Environment,
@@ -53,6 +53,7 @@ pub struct Engine {
     settings_problems: Vec<String>,
     store: Store,
     git: Git,
+    included: capture::Included,
 }
 
 impl Engine {
@@ -65,7 +66,7 @@ impl Engine {
         store.content.fit_packs_to(settings.cap());
         let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
-        let engine = Self { env, settings, settings_problems, store, git };
+        let engine = Self { env, settings, settings_problems, store, git, included: Default::default() };
         // While the disk is still full the marks stay, and history can be read all the same.
         let _ = engine.record_missed();
         engine

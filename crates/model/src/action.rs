@@ -49,7 +49,7 @@ pub struct Run {
 pub enum RunKind {
     Agent,
     Exec,
-    /// One of Backstep's own commands. A bare undo never picks it.
+    /// One of Backstep's own commands, or an external edit. A bare undo never picks it.
     Own,
 }
 
@@ -60,7 +60,7 @@ pub struct Action {
     pub run: Id,
     pub session: String,
     pub agent: String,
-    /// The way in: `hook`, `mod`, `cli` or `api`.
+    /// The way in: `hook`, `mod`, `extension`, `proxy`, `mcp`, `shell`, `cli`, `api` or `scan`.
     pub via: String,
     pub project: RawPath,
     /// The client's id for the tool call.
@@ -109,6 +109,8 @@ pub enum ActionKind {
     Undo,
     Redo,
     Restore,
+    /// What changed while no call was being recorded.
+    External,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -38,6 +38,9 @@ pub struct Watch {
     pub discards: bool,
     /// The damage that it did has been reported.
     pub is_damage_told: bool,
+    /// Paths that a person asked for, which were saved whatever the settings leave out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub included: Vec<RawPath>,
 }
 
 /// A path that a call names.

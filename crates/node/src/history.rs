@@ -57,8 +57,10 @@ pub fn diff(call: Call<DiffOptions>) -> Result<Vec<FileDiff>> {
 #[serde(default, deny_unknown_fields)]
 pub struct SnapshotOptions {
     label: Option<String>,
+    include: Vec<PathBuf>,
 }
 
 pub fn snapshot(call: Call<SnapshotOptions>) -> Result<ActionReport> {
-    Ok(call.engine()?.snapshot(&call.cwd, VIA, call.options.label.as_deref(), &Silent)?)
+    let SnapshotOptions { label, include } = &call.options;
+    Ok(call.engine()?.snapshot(&call.cwd, VIA, label.as_deref(), include, &Silent)?)
 }

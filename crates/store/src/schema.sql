@@ -32,6 +32,7 @@ CREATE TABLE sessions (
     ended INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 
+-- Runs and actions are numbered in twos: an external edit is found only after the call that follows it is entered.
 CREATE TABLE runs (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -40,8 +41,11 @@ CREATE TABLE runs (
     agent TEXT NOT NULL,
     project BLOB NOT NULL,
     prompt TEXT NOT NULL,
-    time INTEGER NOT NULL
+    time INTEGER NOT NULL,
+    -- The client's own id for the prompt.
+    turn TEXT
 );
+CREATE INDEX runs_by_turn ON runs (turn) WHERE turn IS NOT NULL;
 CREATE INDEX runs_by_session ON runs (session, seq);
 
 CREATE TABLE actions (

@@ -61,8 +61,7 @@ pub enum ForMod {
 
 impl Answer {
     pub fn with_notices(notices: &[String]) -> Self {
-        let lines: Vec<_> = notices.iter().map(|notice| format!("Backstep: {}", printable(notice))).collect();
-        Self { system_message: (!lines.is_empty()).then(|| lines.join("\n")), ..Self::default() }
+        Self { system_message: crate::wire::for_user(notices), ..Self::default() }
     }
 
     /// All that the user is to hear of it.
@@ -73,13 +72,4 @@ impl Answer {
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_else(|_| "{}".to_owned())
     }
-}
-
-pub fn failure(cause: &str) -> String {
-    format!("this step may not be undoable: {}. Run `backstep doctor`.", cause.trim_end_matches('.'))
-}
-
-/// A file's name must not be able to send escape sequences to the user's terminal.
-fn printable(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }

@@ -3,11 +3,12 @@
 //! A classic hook hands the question to the client's permission prompt. The mod asks in a dialog and sends the event
 //! again with the yes; where it can show none, it sends the event again to have the call held.
 
-use backstep_engine::policy::{Consent, Objection, approvals};
-use backstep_engine::{Environment, Outcome, Progress, Status};
+use backstep_engine::policy::{Consent, Objection};
+use backstep_engine::{Environment, Outcome, Progress};
 
 use super::answer::{Answer, ForMod, Specific};
 use super::event::ToolEvent;
+use crate::calls;
 
 pub fn decide(
     env: &Environment,
@@ -21,17 +22,8 @@ pub fn decide(
         None => Consent::default(),
     };
     let mut outcome = begin(consent(asking.and_then(|asking| asking.agreed.clone())));
-    if let Some(Objection::Ask(question)) =
-        outcome.objection.as_ref().filter(|_| asking.is_some_and(|it| it.holds))
-    {
-        let client = std::os::unix::process::parent_id();
-        let on_held = |id: &str| progress.update(&Status::Held { id: id.into() });
-        outcome =
-            match approvals::hold(env, question, &on_held, &|| std::os::unix::process::parent_id() == client)
-            {
-                Ok(()) => begin(consent(Some(question.token().into()))),
-                Err(refusal) => Outcome { objection: Some(Objection::Deny(refusal)), ..Outcome::default() },
-            };
+    if asking.is_some_and(|asking| asking.holds) {
+        outcome = calls::hold(env, outcome, progress, &|| true, |token| begin(consent(Some(token))));
     }
     let mut answer = Answer::of(&outcome);
     if let Some(objection) = outcome.objection {

@@ -6,10 +6,13 @@ use std::process::Command;
 use backstep_engine::Environment;
 use serde_json::Value;
 
-use super::{HOOKS, KEYS, MOD, client_path, keybindings, plugin, rehearsal, servers, settings};
-use crate::{Check, Installation, Scope, edits, json_file};
+use super::{HOOKS, KEYS, MOD, client_path, keybindings, plugin, servers, settings};
+use crate::rehearsal::{self, Script};
+use crate::{Check, Installation, Scope, edits, hook_entries, json_file};
 
 const SETUP: &str = "run `backstep setup`";
+const SCRIPT: Script =
+    Script { events: ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"], shell: "Bash" };
 
 /// The client's settings files, strongest first.
 struct Layers(Vec<(PathBuf, Value)>);
@@ -21,7 +24,9 @@ impl Layers {
     }
 
     fn hook(&self, event: &str) -> Option<(&Path, &str)> {
-        self.0.iter().find_map(|(path, all)| Some((path.as_path(), settings::installed_command(all, event)?)))
+        self.0.iter().find_map(|(path, all)| {
+            Some((path.as_path(), hook_entries::installed_command(all, event, super::NAME)?))
+        })
     }
 }
 
@@ -45,7 +50,7 @@ pub fn examine(env: &Environment, project: &Path) -> Vec<Check> {
     }
     checks.push(hooks(&layers));
     if let Some((_, command)) = layers.hook("PreToolUse") {
-        checks.push(rehearsal::rehearse(env, command));
+        checks.push(rehearsal::rehearse(env, "Claude Code", command, &SCRIPT));
     }
     checks.extend([the_mod(env, &layers), keys(env)]);
     checks.extend(servers::examine(env, project));

@@ -121,32 +121,6 @@ pub struct Asking {
     pub holds: bool,
 }
 
-impl Event {
-    pub fn parse(bytes: &[u8]) -> anyhow::Result<Self> {
-        // The client cuts long output anywhere, even inside a surrogate pair, which serde_json would refuse.
-        let text = replace_lone_surrogates(&String::from_utf8_lossy(bytes));
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("cannot read the hook event")
-    }
-}
-
-fn replace_lone_surrogates(json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut output = String::with_capacity(json.len());
-    let mut rest = json;
-    while let Some(position) = rest.find('\\') {
-        output.push_str(&rest[..position]);
-        rest = &rest[position..];
-        let (length, is_lone) = match unit(rest) {
-            Some(0xD800..0xDC00) if matches!(unit(&rest[6..]), Some(0xDC00..0xE000)) => (12, false),
-            Some(0xD800..0xE000) => (6, true),
-            _ => (if rest.starts_with(r"\\") { 2 } else { 1 }, false),
-        };
-        output.push_str(if is_lone { "\u{fffd}" } else { &rest[..length] });
-        rest = &rest[length..];
-    }
-    output + rest
-}
-
 impl ToolEvent {
     /// Clients from before `tool_use_id` repeat the input after the call, which serves as well.
     pub fn key(&self) -> String {
@@ -302,7 +276,7 @@ mod tests {
     fn half_an_emoji_does_not_spoil_an_event() {
         let json = br#"{"session_id":"s","cwd":"/","hook_event_name":"UserPromptSubmit",
                         "prompt":"\ud83d\ude00 \ud83d \\ud83d \ude00"}"#;
-        let Kind::UserPromptSubmit { prompt, .. } = Event::parse(json).unwrap().kind else {
+        let Kind::UserPromptSubmit { prompt, .. } = crate::wire::parse::<Event>(json).unwrap().kind else {
             panic!("wrong kind")
         };
         assert_eq!(prompt, "😀 \u{fffd} \\ud83d \u{fffd}");

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use backstep_engine::policy::{self, Objection};
 use backstep_engine::tools::ToolUse;
-use backstep_engine::{Call, Ending, Engine, Environment, Origin, Outcome, Progress, Silent};
+use backstep_engine::{Ending, Engine, Environment, Origin, Outcome, Progress, Silent};
 
-use super::answer::{Answer, ForMod, Specific, failure};
+use super::answer::{Answer, ForMod, Specific};
 use super::event::{Event, Kind, ToolEvent, as_typed, ended_jobs};
 use super::{asking, jobs, mcp_calls, servers, turns};
+use crate::{calls, wire};
 
 pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyhow::Result<Answer> {
-    let Event { session_id, cwd, backstep_mod, kind } = Event::parse(bytes)?;
+    let Event { session_id, cwd, backstep_mod, kind } = wire::parse(bytes)?;
     let from_mod = backstep_mod.is_some();
     let mod_is_live = env.var("BACKSTEP_MOD").is_some_and(|session| *session == *session_id);
     // The mod leaves these two to the classic hooks, having nothing to add to them.
@@ -124,8 +124,6 @@ fn begin(
     event: &ToolEvent,
     progress: &dyn Progress,
 ) -> anyhow::Result<Answer> {
-    let unrecorded =
-        |cause: &str, objection| Outcome { notices: vec![failure(cause)], objection, ..Outcome::default() };
     if let Some(tool) = event.tool_use() {
         let launch = match backstep_engine::tools::may_need_entry(&tool.call.tool) {
             true => servers::launch_of(env, origin.root.as_ref().unwrap_or(&origin.cwd), &tool.server),
@@ -135,35 +133,15 @@ fn begin(
         let client = env.var("CLAUDE_PID").and_then(|pid| pid.to_str());
         return Ok(asking::decide(env, event, progress, |consent| {
             let (tool, is_hosted) = (ToolUse { consent, ..tool.clone() }, mcp_calls::is_hosted(&tool.server));
-            Engine::open(env.clone())
-                .and_then(|engine| {
-                    engine.watch_tool(origin, &tool, is_hosted, launch.clone(), client, progress)
-                })
-                .unwrap_or_else(|cause| {
-                    let cause = cause.to_string();
-                    unrecorded(&cause, policy::judge_unrecorded_tool(env, origin, &tool, &cause))
-                })
+            calls::begin_tool(env, origin, &tool, |engine| {
+                engine.watch_tool(origin, &tool, is_hosted, launch.clone(), client, progress)
+            })
         }));
     }
     let Some(call) = event.call(&origin.cwd, &env.home)? else {
         return Ok(Answer::default());
     };
-    Ok(asking::decide(env, event, progress, |consent| {
-        let (asks_first, call) = (consent.asks_first, Call { consent: Some(consent), ..call.clone() });
-        Engine::open(env.clone())
-            .and_then(|engine| engine.begin(origin, call.clone(), progress))
-            .unwrap_or_else(|cause| {
-                let cause = cause.to_string();
-                let objection = policy::judge_unrecorded(env, origin, &call, &cause);
-                if objection
-                    .as_ref()
-                    .is_none_or(|objection| matches!(objection, Objection::Ask(_)) && !asks_first)
-                {
-                    backstep_engine::mark_missed(env, origin);
-                }
-                unrecorded(&cause, objection)
-            })
-    }))
+    Ok(asking::decide(env, event, progress, |consent| calls::begin(env, origin, &call, consent, progress)))
 }
 
 fn finish(engine: &Engine, origin: &Origin, event: &ToolEvent, failed: bool) -> anyhow::Result<Answer> {

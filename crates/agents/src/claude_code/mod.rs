@@ -12,7 +12,6 @@ mod mcp_calls;
 mod offer;
 mod outcome;
 mod plugin;
-mod rehearsal;
 mod servers;
 mod settings;
 mod turns;
@@ -21,11 +20,11 @@ use std::path::{Path, PathBuf};
 
 use backstep_engine::{Environment, Progress};
 
-use crate::{Agent, Change, Check, Edits, Installation, Scope, home, installation};
+use crate::{Agent, Change, Check, Edits, Installation, Scope, cursor, home, installation, wire};
 pub use keybindings::undo_key;
 pub use servers::{project_root, provision, shadow_command};
 
-const NAME: &str = "claude-code";
+pub const NAME: &str = "claude-code";
 const HOOKS: &str = "Claude Code hooks";
 const MOD: &str = "Claude Code mod";
 const KEYS: &str = "undo keys";
@@ -45,7 +44,18 @@ impl Agent for ClaudeCode {
         config_folder(env).is_dir() || client_path(env).is_some()
     }
 
+    fn is_set_up(&self, env: &Environment, _: &Path) -> bool {
+        plugin::mod_folder(&Installation::new(env)).is_dir()
+    }
+
+    fn advice(&self) -> &'static str {
+        "To undo a run there, press alt+z or ctrl+x u, or type /backstep."
+    }
+
     fn answer_hook(&self, env: &Environment, event: &[u8], progress: &dyn Progress) -> String {
+        if let Some(answer) = cursor::answer_borrowed_hook(env, event, progress) {
+            return answer;
+        }
         match hook::handle(env, event, progress) {
             Ok(answer) => answer.to_json(),
             Err(error) => self.hook_failure(env, event, &format!("{error:#}")),
@@ -57,7 +67,7 @@ impl Agent for ClaudeCode {
         let is_before_call = String::from_utf8_lossy(event).contains("\"PreToolUse\"");
         let objection = is_before_call.then(|| backstep_engine::policy::after_failure(env, cause)).flatten();
         let hook_specific_output = objection.map(answer::Specific::objecting);
-        answer::Answer { hook_specific_output, ..answer::Answer::with_notices(&[answer::failure(cause)]) }
+        answer::Answer { hook_specific_output, ..answer::Answer::with_notices(&[wire::failure(cause)]) }
             .to_json()
     }
 

@@ -1,13 +1,11 @@
 //! The plugin that carries the mod, as a local marketplace that the client loads in place.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use serde_json::json;
 
 use super::{NAME, event, settings};
-use crate::installation::{remove, write_private};
+use crate::installation::{are_written, remove, write_all};
 use crate::{Change, Edits, Installation, json_file};
 
 pub const MARKETPLACE: &str = "backstep-local";
@@ -60,11 +58,7 @@ fn files(installation: &Installation) -> anyhow::Result<Vec<(PathBuf, String)>> 
 
 /// Says whether anything changed.
 pub fn install(installation: &Installation) -> anyhow::Result<bool> {
-    let mut changed = false;
-    for (path, text) in files(installation)? {
-        changed |= write_private(&path, text.as_bytes(), 0o600).context("cannot write it")?;
-    }
-    Ok(changed)
+    write_all(&files(installation)?)
 }
 
 /// Removes what the client noted about the plugin by itself, which `/plugin` would go on to list as broken.
@@ -89,7 +83,5 @@ pub fn forget(plugins: &Path, edits: &mut Edits) {
 }
 
 pub fn is_current(installation: &Installation) -> bool {
-    let matches =
-        |(path, text): &(PathBuf, String)| fs::read(path).is_ok_and(|found| found == text.as_bytes());
-    files(installation).is_ok_and(|files| files.iter().all(matches))
+    files(installation).is_ok_and(|files| are_written(&files))
 }

@@ -10,7 +10,7 @@ use crate::{Context, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Whose format the JSON on standard input is in: claude-code
+    /// Whose format the JSON on standard input is in: claude-code, codex, cursor, gemini, opencode or pi
     pub(super) agent: String,
 }
 

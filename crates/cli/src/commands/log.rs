@@ -19,6 +19,9 @@ pub struct Args {
     /// Only this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// In place of its runs, the files that the session added, changed and deleted
+    #[arg(long, requires = "session", conflicts_with_all = ["path", "limit", "all"])]
+    files: bool,
     /// At most this many actions [default: 20, or all with --json]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
@@ -28,6 +31,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
+    if let Some(session) = args.session.as_ref().filter(|_| args.files) {
+        return list_files(session, context);
+    }
     let limit = args.limit.or((!context.json).then_some(SHOWN));
     let query = LogQuery {
         cwd: context.cwd()?,
@@ -58,6 +64,21 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         println!("Nothing is recorded yet. `backstep doctor` checks that Backstep is set up.");
     } else {
         println!("Nothing is recorded for this project. `backstep log --all` shows every project.");
+    }
+    Ok(Exit::Done)
+}
+
+fn list_files(session: &str, context: &Context) -> anyhow::Result<Exit> {
+    let engine = context.engine()?;
+    let (files, project) = (engine.files_of_session(session)?, engine.project_of(&context.cwd()?));
+    if context.json {
+        output::json(&files)?;
+    } else if files.is_empty() {
+        println!("That session has changed no file, or all of it is undone.");
+    } else {
+        files
+            .iter()
+            .for_each(|file| println!("{}", output::history::effect_line(file, &project.to_string_lossy())));
     }
     Ok(Exit::Done)
 }

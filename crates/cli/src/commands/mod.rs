@@ -5,6 +5,7 @@ mod carry;
 mod check;
 mod chore;
 mod claude;
+mod completions;
 mod config;
 mod connect;
 mod diff;
@@ -14,6 +15,7 @@ mod gc;
 mod hook;
 mod keeper;
 mod log;
+mod man;
 mod mcp;
 mod policy;
 mod purge;
@@ -24,9 +26,12 @@ mod review;
 mod sessions;
 mod setup;
 mod shadow;
+mod shell_init;
 mod show;
 mod snapshot;
 mod status;
+mod turns;
+mod typed;
 mod ui;
 mod undo;
 mod uninstall;
@@ -57,6 +62,8 @@ pub enum Command {
     Restore(restore::Args),
     /// Run a command so that it can be undone
     Exec(exec::Args),
+    /// Print the hooks that protect the commands you type in a shell
+    ShellInit(shell_init::Args),
     /// Show or change what agents may do without asking
     Policy(policy::Args),
     /// List the calls that wait for your yes
@@ -104,10 +111,18 @@ pub enum Command {
     Pause,
     /// Switch protection back on
     Resume,
+    /// Print completions for a shell
+    Completions(completions::Args),
+    /// Print the man page
+    Man,
     /// Answer one hook event, given as JSON on standard input
     Hook(hook::Args),
     #[command(hide = true)]
     Carry(carry::Args),
+    #[command(hide = true, subcommand)]
+    Turns(turns::Args),
+    #[command(hide = true)]
+    Typed(typed::Args),
     #[command(hide = true)]
     Keeper,
     #[command(hide = true, subcommand)]
@@ -160,6 +175,11 @@ impl Command {
             Self::Config(args) => config::run(args, context),
             Self::Pause => config::set_paused(true, context),
             Self::Resume => config::set_paused(false, context),
+            Self::ShellInit(args) => shell_init::run(args, context),
+            Self::Typed(args) => typed::run(args, context),
+            Self::Turns(args) => turns::run(args, context),
+            Self::Completions(args) => completions::run(args),
+            Self::Man => man::run(),
             Self::Hook(args) => hook::run(args, context),
         }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anstream::println;
 use anyhow::Context as _;
-use backstep_agents::{AGENTS, Agent, Change, Installation, Options, Scope, Step};
+use backstep_agents::{AGENTS, Agent, CLAUDE_CODE, Change, Installation, Options, Scope, Step};
 use clap::builder::PossibleValuesParser;
 
 use crate::{Context, Exit, output, prompt};
@@ -28,8 +28,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let agents = choose_agents(&args.agent, context);
     let source = std::env::current_exe().context("cannot find Backstep's own executable")?;
-    let alias = wants_alias(&args, context)?;
-    let options = Options { agents: &agents, scope: scope(args.project, context)?, source: &source, alias };
+    let alias = if has_claude(&agents) { wants_alias(&args, context)? } else { None };
+    let (scope, manual) = (scope(args.project, context)?, super::man::page()?);
+    let options = Options { agents: &agents, scope, source: &source, manual: &manual, alias };
     let steps = backstep_agents::setup(&context.env, &options);
     let exit = report(&steps, context)?;
     if !context.json {
@@ -46,14 +47,18 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-/// With none found, all are set up, so that whichever is installed next is protected from its first turn.
+/// With none found, Claude Code is set up, so that it is protected from its first turn.
 fn choose_agents(names: &[String], context: &Context) -> Vec<&'static dyn Agent> {
     let is_chosen = |agent: &&dyn Agent| match names {
         [] => agent.is_present(&context.env),
         _ => names.iter().any(|name| name == agent.name()),
     };
     let chosen: Vec<_> = AGENTS.iter().copied().filter(is_chosen).collect();
-    if chosen.is_empty() { AGENTS.to_vec() } else { chosen }
+    if chosen.is_empty() { AGENTS[..1].to_vec() } else { chosen }
+}
+
+fn has_claude(agents: &[&dyn Agent]) -> bool {
+    agents.iter().any(|agent| agent.name() == CLAUDE_CODE)
 }
 
 fn wants_alias(args: &Args, context: &Context) -> anyhow::Result<Option<bool>> {
@@ -119,18 +124,22 @@ pub(super) fn shown(text: &str, context: &Context) -> String {
 }
 
 fn explain(agents: &[&dyn Agent], steps: &[Step], context: &Context) {
-    let titles: Vec<_> = agents.iter().map(|agent| agent.title()).collect();
-    println!("\nBackstep protects {} from its next start.", titles.join(" and "));
-    println!("To undo a run there, press alt+z or ctrl+x u, or type /backstep.");
+    let executable = Installation::new(&context.env).executable();
+    let backstep = shown(&executable.to_string_lossy(), context);
     let has_alias =
         steps.iter().any(|step| step.what == backstep_agents::ALIAS && step.change != Change::Removed);
-    if has_alias {
-        println!("In a new terminal, ctrl+z undoes too, and ctrl+x ctrl+z suspends.");
-        println!("`backstep doctor` there checks that it all works.");
-    } else {
-        let executable = Installation::new(&context.env).executable();
-        let backstep = shown(&executable.to_string_lossy(), context);
-        println!("For ctrl+z too, start it with `{backstep} claude`.");
-        println!("`{backstep} doctor` checks that it all works.");
+    for agent in agents {
+        println!("\nBackstep protects {} from its next start.\n{}", agent.title(), agent.advice());
+        match (agent.name(), has_alias) {
+            (CLAUDE_CODE, true) => {
+                println!("In a new terminal, ctrl+z undoes too, and ctrl+x ctrl+z suspends.")
+            }
+            (CLAUDE_CODE, false) => println!("For ctrl+z too, start it with `{backstep} claude`."),
+            _ => {}
+        }
+    }
+    match has_alias {
+        true => println!("\n`backstep doctor` in a new terminal checks that it all works."),
+        false => println!("\n`{backstep} doctor` checks that it all works."),
     }
 }

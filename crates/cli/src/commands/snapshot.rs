@@ -1,5 +1,7 @@
 //! `backstep snapshot`.
 
+use std::path::PathBuf;
+
 use anstream::println;
 
 use crate::output::{self, ID, ProgressLine, paint, safe};
@@ -10,6 +12,9 @@ pub struct Args {
     /// A name to know it by in the log
     #[arg(long)]
     label: Option<String>,
+    /// Save this path whole, though it is rebuildable, excluded or outside the project; may be given more than once
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    include: Vec<PathBuf>,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
@@ -17,6 +22,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         &context.cwd()?,
         "cli",
         args.label.as_deref(),
+        &args.include,
         &ProgressLine::default(),
     )?;
     if context.json {

@@ -25,6 +25,9 @@ pub struct Args {
     /// A whole session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
+    /// Your own newest command, as `backstep shell-init` recorded it; goes with --last
+    #[arg(long, conflicts_with_all = ["id", "run", "session", "resume", "abort", "in_session"])]
+    mine: bool,
     /// Only this path or table; may be given more than once
     #[arg(long, value_name = "PATH")]
     only: Vec<PathBuf>,
@@ -57,7 +60,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         return review::show(&engine, &report, text, Vec::new(), context);
     }
     let named = args.id.map(Target::Id).or(args.run.map(Target::Run)).or(args.session.map(Target::Session));
-    let target = named.unwrap_or(Target::Last(args.last.map_or(1, NonZeroUsize::get)));
+    let newest = if args.mine { Target::Mine } else { Target::Last };
+    let target = named.unwrap_or(newest(args.last.map_or(1, NonZeroUsize::get)));
     let request =
         Request { only: args.only, keep_later: args.keep_later, ..args.flags.request(target, context)? };
     review::run(&engine, &request, &args.flags, context)

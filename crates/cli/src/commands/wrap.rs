@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use backstep_engine::tools::SCOPE_VARIABLE;
 use backstep_mcp::proxy::{self, Options, Target};
 
 use crate::{Context, Exit, output};
@@ -25,6 +26,11 @@ pub struct Args {
     /// Sent with each request; ${VAR} is filled in. May be given more than once
     #[arg(long, value_name = "K: V", conflicts_with = "server")]
     header: Vec<String>,
+    /// For clients that pass on few variables: what BACKSTEP_HOME and BACKSTEP_SCOPE would say
+    #[arg(long, hide = true)]
+    store: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    scope: Option<OsString>,
     /// The server's command, after `--`
     #[arg(last = true)]
     server: Vec<OsString>,
@@ -36,5 +42,8 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
         None => Target::Program(args.server),
     };
     let options = Options { name: args.name, rules: args.rules, pg: args.pg, target, cwd: context.cwd()? };
-    proxy::wrap(context.env.clone(), options, output::warn).map(Exit::Code)
+    let mut env = context.env.clone();
+    env.store = args.store.map_or(Ok(env.store), std::path::absolute)?;
+    env.vars.extend(args.scope.map(|scope| (SCOPE_VARIABLE.into(), scope)));
+    proxy::wrap(env, options, output::warn).map(Exit::Code)
 }

@@ -62,7 +62,7 @@ fn effect_lines(action: &ActionReport) -> impl Iterator<Item = String> {
     action.effects.iter().flatten().map(|effect| effect_line(effect, &action.project))
 }
 
-fn effect_line(effect: &EffectReport, project: &str) -> String {
+pub fn effect_line(effect: &EffectReport, project: &str) -> String {
     let (at, detail) = (path(&effect.path, project), effect.detail.as_deref().map(safe));
     let line = match (effect.kind, detail) {
         (Thing::Git, Some(detail)) if at == ".git" => format!("{} {detail}", paint(ID, "git    ")),

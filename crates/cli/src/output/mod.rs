@@ -28,7 +28,12 @@ pub fn paint(style: Style, text: impl Display) -> String {
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    match writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?) {
+    raw(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+/// For another program to read. It may stop reading.
+pub fn raw(text: &str) -> anyhow::Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(cause.into()),
         _ => Ok(()),
     }

@@ -32,7 +32,7 @@ export const actionTitle = ({ kind, summary, project }) =>
     ? short(summary, project)
     : summary === kind
       ? capital(kind)
-      : `${capital(kind)}: ${short(summary, project)}`
+      : `${capital(kind)}${kind === 'external' ? '' : ':'} ${short(summary, project)}`
 
 /** @param {Outline} run */
 export function runState({ totals }) {

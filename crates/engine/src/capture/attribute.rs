@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use backstep_model::{Action, ActionKind, Claim, Doubt, Id, Millis, Node, Status, What};
 
+use super::is_typed;
 use crate::paths::{PathMap, PathSet};
 use crate::{Engine, Result, now};
 
@@ -24,12 +25,18 @@ pub enum Occasion<'a> {
     },
     /// Nobody is waiting, and the scan may take this long.
     Ahead(std::time::Duration),
+    Snapshot,
     Other,
 }
 
 impl<'a> Occasion<'a> {
     pub fn ending(self) -> Option<&'a Id> {
         if let Self::End(id) = self { Some(id) } else { None }
+    }
+
+    /// Whether what it finds is the state that new work starts from. Looking at a plan adds nothing to history.
+    pub fn lists_external_edits(self) -> bool {
+        !matches!(self, Self::End(_) | Self::Other)
     }
 }
 
@@ -62,29 +69,33 @@ type Verdict = Vec<(usize, Option<Doubt>)>;
 
 impl Engine {
     /// Records each change as an effect of the open actions that may have made it. Changes that
-    /// nobody was watching are a person's, and are not recorded.
+    /// nobody was watching are a person's, and are given back.
     pub(super) fn attribute(
         &self,
         changes: Vec<What>,
         open: &mut [Action],
         occasion: Occasion,
-    ) -> Result<()> {
-        if changes.is_empty() {
-            return Ok(());
+    ) -> Result<Vec<What>> {
+        if changes.is_empty()
+            || open.iter().all(|action| action.before.is_none()) && occasion.ending().is_none()
+        {
+            return Ok(changes);
         }
+        let mut unclaimed = Vec::new();
         let suspects = open.iter().enumerate().map(|(index, action)| self.suspect(index, action, occasion));
         let suspects = suspects.collect::<Result<Vec<_>>>()?;
         let mut found: Vec<(usize, What, Option<Doubt>)> = Vec::new();
         let mut by_folder: HashMap<PathBuf, HashMap<usize, Option<Doubt>>> = HashMap::new();
         let linked = hard_links_named(&changes, &suspects);
         for what in &changes {
-            let verdict = if what.is_quiet() {
+            let verdict: Verdict = if what.is_quiet() {
                 // A folder's time goes with whoever added or removed its entries.
                 by_folder.remove(what.path()).into_iter().flatten().collect()
             } else {
                 let other_name = inode(what).and_then(|inode| linked.get(&inode));
                 judge(&suspects, other_name.copied().unwrap_or(what.path()), what)
             };
+            unclaimed.extend(verdict.is_empty().then(|| what.clone()));
             for (index, doubt) in verdict {
                 let mut what = what.clone();
                 let is_named = || suspects[index].naming(what.path(), &what) > Some(Naming::Broadly);
@@ -108,7 +119,7 @@ impl Engine {
             self.store.journal.add_effect(&open[index].id, &what, doubt)?;
             self.account(&mut open[index], &what, doubt)?;
         }
-        Ok(())
+        Ok(unclaimed)
     }
 
     fn suspect<'a>(&self, index: usize, action: &'a Action, occasion: Occasion) -> Result<Suspect<'a>> {
@@ -172,9 +183,10 @@ impl Suspect<'_> {
         !self.claims.above(path).any(|(named, claim)| claim.writes && !folder.starts_with(named))
     }
 
-    /// Whether the change came after the call, whose end nobody reported, must have been over.
+    /// Whether the change came after the call, whose end nobody reported, must have been over. A person's command
+    /// counts as over by then in any case: it is an editor or a server, and they have been working beside it.
     fn was_over(&self, changed_at: &dyn Fn() -> Millis) -> bool {
-        !self.is_ending
+        (!self.is_ending || is_typed(self.action))
             && self.action.kind == ActionKind::Tool
             && super::settle::is_overdue(self.action)
             && self.action.watch.until.is_some_and(|until| changed_at() > until)
@@ -183,7 +195,19 @@ impl Suspect<'_> {
 
 fn judge(suspects: &[Suspect], path: &Path, what: &What) -> Verdict {
     let changed_at = || changed_at(what);
-    let (over, live): (Vec<_>, Vec<_>) = suspects.iter().partition(|suspect| suspect.was_over(&changed_at));
+    let (over, mut live): (Vec<_>, Vec<_>) =
+        suspects.iter().partition(|suspect| suspect.was_over(&changed_at));
+    // A person's command may be what started the agent, so against a call it keeps only what it writes by name.
+    let may_be_author = |suspect: &Suspect| {
+        suspect.naming(path, what).is_some() || suspect.watches(path) && !suspect.in_background
+    };
+    if live.iter().any(|suspect| is_typed(suspect.action))
+        && live.iter().any(|suspect| !is_typed(suspect.action) && may_be_author(suspect))
+    {
+        live.retain(|suspect| {
+            !is_typed(suspect.action) || suspect.naming(path, what) > Some(Naming::Mention)
+        });
+    }
     let watchers: Vec<_> = live.iter().copied().filter(|suspect| suspect.watches(path)).collect();
     let unpredictable: Vec<_> =
         watchers.iter().copied().filter(|suspect| !suspect.action.watch.closed).collect();

@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::Environment;
 
 /// Clients set these for the commands that their agents run.
-const SIGNS: [&str; 4] = ["CLAUDECODE", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI"];
+const SIGNS: [&str; 6] =
+    ["CLAUDECODE", "CODEX_THREAD_ID", "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE", "PI_CODING_AGENT"];
 
 pub const CHANGE_REMOTE: &str = "change a git remote through Backstep";
 
@@ -49,7 +50,9 @@ fn needed(programs: &[Vec<String>]) -> Option<String> {
                 &format!("force an undo over later changes, and {CHANGE_REMOTE}")
             }
             ("undo" | "redo", _) if has("--remote") => CHANGE_REMOTE,
-            ("undo" | "redo" | "restore", _) if has("--force") => "force an undo over later changes",
+            ("undo" | "redo" | "restore" | "turns", _) if has("--force") => {
+                "force an undo over later changes"
+            }
             ("uninstall", _) if has("--delete-history") => "erase Backstep's history",
             ("purge" | "unpin", _) => "erase some of Backstep's history",
             ("gc", _) if args.iter().any(|arg| arg.starts_with("--max") || arg == "--held") => {
@@ -64,6 +67,7 @@ fn needed(programs: &[Vec<String>]) -> Option<String> {
             ("config", Some("set" | "reset")) => "change Backstep's settings",
             ("policy", Some("init" | "set")) => "change Backstep's policy",
             ("approve", _) => "approve a held call",
+            ("hook", _) => "send Backstep an event, which can stand for something that the user typed",
             ("ui", _) => {
                 "start Backstep's dashboard, whose address lets it approve calls and change the policy"
             }

@@ -1,16 +1,47 @@
 //! What the settings leave out of the store. Patterns are written as in `.gitignore`.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use backstep_intent::secrets::is_secret_file;
-use backstep_model::{Omission, name_bytes};
+use backstep_model::{Omission, RawPath, name_bytes};
 use gix_glob::pattern::{Case, Mode};
 use gix_glob::{Pattern, wildmatch};
 
 use crate::paths::{self, PathSet};
 use crate::{Engine, Result};
 
+/// The paths of a `snapshot --include` that is being taken, compared, restored or taken back. No setting leaves them out.
+#[derive(Default)]
+pub struct Included(Mutex<Vec<RawPath>>);
+
+/// Empties its [`Included`] when it is dropped.
+pub struct Including<'a>(&'a Included);
+
+impl Included {
+    pub fn during(&self, paths: &[RawPath]) -> Including<'_> {
+        self.add(paths);
+        Including(self)
+    }
+
+    /// For as long as an [`Including`] lasts.
+    pub fn add(&self, paths: &[RawPath]) {
+        self.paths().extend_from_slice(paths);
+    }
+
+    pub fn paths(&self) -> MutexGuard<'_, Vec<RawPath>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Including<'_> {
+    fn drop(&mut self) {
+        self.0.paths().clear();
+    }
+}
+
 pub struct Filter {
+    included: PathSet,
     include: Vec<Glob>,
     exclude: Vec<Glob>,
     max_file: Option<u64>,
@@ -78,7 +109,16 @@ impl Engine {
         let bases =
             projects.chain(roots).chain(self.protected_folders()).filter(|base| !self.is_too_wide(base));
         let (bases, home) = (bases.collect(), self.env.home.clone());
-        Ok(Some(Filter { include, exclude, max_file, saves_secrets: settings.save_secrets, bases, home }))
+        let included = self.included.paths().iter().collect();
+        Ok(Some(Filter {
+            included,
+            include,
+            exclude,
+            max_file,
+            saves_secrets: settings.save_secrets,
+            bases,
+            home,
+        }))
     }
 
     pub(crate) fn protected_folders(&self) -> impl Iterator<Item = PathBuf> {
@@ -107,7 +147,7 @@ impl Filter {
         let is_wanted = |glob: &Glob, path: &Path| {
             glob.matches(path, is_dir) || is_dir && (!glob.is_anchored() || glob.leads_into(path))
         };
-        (!self.any(&self.include, path, is_wanted)).then_some(why)
+        (!self.included.overlaps(path) && !self.any(&self.include, path, is_wanted)).then_some(why)
     }
 
     /// Whether `include` names this folder, or something by way of it, so that it is not taken for rebuildable.

@@ -57,7 +57,9 @@ impl Engine {
         let mut timeout = USUAL_TIMEOUT;
         match &call.work {
             Work::Shell { timeout: given, .. } => timeout = given.unwrap_or(timeout),
-            Work::Program(_) | Work::Opaque { .. } => footprint.watch.pid = Some(std::process::id()),
+            Work::Program(_) | Work::Opaque { .. } => {
+                footprint.watch.pid = (call.key == super::own::KEY).then(std::process::id);
+            }
             Work::Tool(work) => {
                 footprint.basis = Some(work.basis.clone());
                 (footprint.watch.exact, footprint.watch.awaited) = (true, work.awaited);

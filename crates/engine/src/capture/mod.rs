@@ -3,6 +3,7 @@
 mod attribute;
 pub(crate) mod consent;
 mod disk_world;
+mod external;
 mod filter;
 mod footprint;
 mod gaps;
@@ -13,6 +14,8 @@ mod own;
 mod plain_read;
 mod reading;
 mod settle;
+mod terminal;
+mod turns;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -23,6 +26,8 @@ use backstep_model::{Action, ActionKind, Coverage, Gap, RawPath, Run, RunKind, S
 
 pub(crate) use self::attribute::Occasion;
 pub(crate) use self::disk_world::DiskWorld;
+pub(crate) use self::external::EXTERNAL;
+pub(crate) use self::filter::Included;
 pub use self::footprint::command_line;
 pub(crate) use self::gaps::{condense, reason, warning};
 pub use self::missed::mark_missed;
@@ -30,6 +35,8 @@ pub(crate) use self::observe::Look;
 pub use self::own::Guard;
 pub use self::plain_read::is_plain_read;
 pub(crate) use self::reading::read_call;
+pub use self::terminal::Typed;
+pub(crate) use self::terminal::{TERMINAL, is_typed};
 use crate::policy::{Consent, Judge, Objection, Saved};
 use crate::{Engine, Progress, Result, Silent, now};
 
@@ -111,11 +118,12 @@ impl Engine {
     /// A person's prompt: what came before it is over, and a run begins.
     pub fn prompt(&self, origin: &Origin, text: &str) -> Result<Outcome> {
         let run = self.store.journal.write(|| self.add_run(origin, RunKind::Agent, text))?;
-        let ended = |action: &Action| {
-            action.session == origin.session
-                && action.status == Status::Running
-                && action.watch.lane.is_none()
-        };
+        self.start_run(&run, |action| action.status == Status::Running && action.watch.lane.is_none())
+    }
+
+    /// `has_ended` picks the session's calls that a prompt shows to be over.
+    fn start_run(&self, run: &Run, has_ended: impl Fn(&Action) -> bool) -> Result<Outcome> {
+        let ended = |action: &Action| action.session == run.session && has_ended(action);
         let mut outcome = self.settle(std::slice::from_ref(&run.project), Occasion::Prompt, ended)?;
         let _ = self.scan_if_due(&run.project);
         outcome
@@ -134,6 +142,9 @@ impl Engine {
         let session_project = self.session_project(origin, run.as_ref());
         let project = self.project_within(&origin.cwd, session_project.as_deref());
         let mut footprint = self.footprint(&call, &origin.cwd, &project, start);
+        if origin.agent == TERMINAL {
+            self.narrow_for_terminal(&mut footprint, &project);
+        }
         let (is_read, proposal) = (footprint.proposal.is_read, std::mem::take(&mut footprint.proposal));
         let judge = (call.consent.as_ref())
             .map(|consent| Judge::new((&self.env, &self.settings), (origin, &project), consent, proposal));
@@ -145,17 +156,30 @@ impl Engine {
         let mut outcome = Outcome { notices: footprint.problems.clone(), ..Outcome::default() };
         let twin = journal.action_by_key(&origin.session, &call.key)?;
         let is_wrapped = matches!(&call.work, Work::Tool(work) if work.is_wrapped);
-        let is_repeat =
-            |twin: &Action| twin.status == Status::Running && twin.summary == stored(&footprint.summary);
-        if !is_wrapped && twin.as_ref().is_some_and(is_repeat) {
-            return Ok(Outcome { objection: judged(Saved::AllBut(Vec::new())), ..outcome });
-        }
+        // One hook may know the name of a tool's server where another does not.
+        let is_tool = matches!(&call.work, Work::Tool(_));
+        let is_repeat = |twin: &Action| {
+            twin.status == Status::Running && (is_tool || twin.summary == stored(&footprint.summary))
+        };
         // A wrapper knows more than the hook that saw the call first, and sees each retry of it.
-        let twin = twin.filter(|twin| is_wrapped && twin.tally.is_empty() && twin.undone_by.is_none());
+        let is_same_call = |twin: &Action| match twin.status {
+            Status::Interrupted => run.as_ref().is_some_and(|run| run.id == twin.run),
+            status => status.is_open(),
+        };
+        let twin = twin.filter(|twin| {
+            is_wrapped && is_same_call(twin) && twin.tally.is_empty() && twin.undone_by.is_none()
+        });
 
         // Journaled first, so that a hook that is killed while saving leaves a mark and not a silence.
-        let mut action = journal.write(|| -> Result<_> {
+        let action = journal.write(|| -> Result<_> {
+            // In here, since the same event can reach two hooks at once.
+            if !is_wrapped
+                && journal.action_by_key(&origin.session, &call.key)?.as_ref().is_some_and(is_repeat)
+            {
+                return Ok(None);
+            }
             let run = match journal.current_run(&origin.session)? {
+                _ if origin.agent == TERMINAL => self.add_run(origin, RunKind::Exec, &footprint.summary)?,
                 Some(run) => run,
                 None => self.add_run(origin, RunKind::Agent, "")?,
             };
@@ -176,7 +200,7 @@ impl Engine {
             );
             if twin.is_some() {
                 journal.update_action(&action)?;
-                return Ok(action);
+                return Ok(Some(action));
             }
             let nested =
                 self.repository_of(&crate::paths::resolve_fully(&origin.cwd)).map(|found| found.root);
@@ -187,8 +211,11 @@ impl Engine {
                 .map(Into::into)
                 .collect();
             journal.add_action(&mut action, &also)?;
-            Ok(action)
+            Ok(Some(action))
         })?;
+        let Some(mut action) = action else {
+            return Ok(Outcome { objection: judged(Saved::AllBut(Vec::new())), ..outcome });
+        };
         let (watched, pushes) =
             (std::mem::take(&mut footprint.databases), std::mem::take(&mut footprint.pushes));
         let (mut saved, mut is_saved) = (Saved::AllBut(Vec::new()), false);

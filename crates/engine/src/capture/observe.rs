@@ -77,6 +77,7 @@ impl Engine {
         }
 
         let watched = look.occasion.ending().is_some()
+            || look.occasion.lists_external_edits() && new != head
             || !journal.open_actions()?.iter().all(|open| open.before.is_none());
         let changes = if watched { self.differences(&head, &new, &pass.scan)? } else { Vec::new() };
         journal.write(|| {
@@ -86,7 +87,10 @@ impl Engine {
                 open.push(self.action(id)?);
             }
             let unchanged = open.clone();
-            self.attribute(changes, &mut open, look.occasion)?;
+            let unclaimed = self.attribute(changes, &mut open, look.occasion)?;
+            if look.occasion.lists_external_edits() {
+                self.record_external(unclaimed, head.as_dir().map(|dir| dir.tree), &open)?;
+            }
             if new != head {
                 self.set_known(&new)?;
             }

@@ -1,15 +1,15 @@
 //! Captures that no agent asked for: a protected command or function, and a snapshot.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use backstep_model::{Action, ActionKind, Run, RunKind, Status};
+use backstep_model::{Action, ActionKind, Claim, RawPath, Run, RunKind, Status};
 
 use super::footprint::command_line;
 use super::{Call, Ending, Look, Occasion, Origin, Outcome, Work, gaps};
 use crate::report::ActionReport;
-use crate::{Engine, Error, Progress, Result};
+use crate::{Engine, Error, Progress, Result, paths};
 
-const KEY: &str = "own";
+pub(super) const KEY: &str = "own";
 
 /// A run of one action, between [`Engine::protect`] and [`Engine::release`].
 pub struct Guard {
@@ -48,12 +48,13 @@ impl Engine {
         Ok((action.map(|action| self.report_action(&action)).transpose()?, outcome))
     }
 
-    /// Saves the project now, with no time limit.
+    /// Saves the project now, with no time limit, and all that is at the paths in `include`.
     pub fn snapshot(
         &self,
         cwd: &Path,
         via: &str,
         label: Option<&str>,
+        include: &[PathBuf],
         progress: &dyn Progress,
     ) -> Result<ActionReport> {
         let project = self.here(cwd)?.project;
@@ -65,9 +66,15 @@ impl Engine {
         }
         let git_dirs = self.repository_of(&project).map(|found| found.git_dirs).unwrap_or_default();
         let roots = [project.clone()].into_iter().chain(git_dirs).map(Into::into).collect();
-        let watch = backstep_model::Watch { roots, ..Default::default() };
-        let look =
-            Look { scopes: self.scopes(&watch, &[]), start: None, occasion: Occasion::Other, progress };
+        let include = include.iter().map(|path| self.includable(cwd, path)).collect::<Result<Vec<_>>>()?;
+        let included = Vec::from_iter(include.iter().cloned().map(RawPath::from));
+        let claim =
+            |path: &RawPath| Claim { path: path.clone(), writes: true, shallow: false, thorough: true };
+        let claims = included.iter().map(claim).collect();
+        let _including = self.included.during(&included);
+        let watch = backstep_model::Watch { roots, claims, included, ..Default::default() };
+        let scopes = self.scopes(&watch, &include);
+        let look = Look { scopes, start: None, occasion: Occasion::Snapshot, progress };
         let action = self.observe(look, |seen| {
             let mut action =
                 self.own_action(&project, ActionKind::Snapshot, via, label.unwrap_or("snapshot"))?;
@@ -78,6 +85,20 @@ impl Engine {
         })?;
         let _ = self.tend();
         self.report_action(&action)
+    }
+
+    fn includable(&self, cwd: &Path, given: &Path) -> Result<PathBuf> {
+        let path = paths::resolve_fully(&cwd.join(paths::expand_home(given, &self.env.home)));
+        let problem = if !path.exists() {
+            "is not there"
+        } else if self.is_too_wide(&path) {
+            "is too wide to save whole; name the folders in it"
+        } else if self.off_limits().iter().any(|barred| path.starts_with(barred)) {
+            "is never saved"
+        } else {
+            return Ok(path);
+        };
+        Err(Error::Usage(format!("{} {problem}", path.display())))
     }
 
     /// An action for one of Backstep's own commands, in a run of its own. Inside a journal transaction.

@@ -64,6 +64,7 @@ impl Engine {
             }
         };
         let from = self.moment(&from)?;
+        let _including = self.included.during(&from.included);
         let to = match to {
             Some(to) => self.moment(to)?,
             None if query.staged => self.present(&from, &[self.git_dirs(&from)?.common], progress)?,
@@ -92,7 +93,7 @@ impl Engine {
         };
         for action in journal.actions(&filter) {
             let action = action?;
-            if action.kind == ActionKind::Tool && action.undone_by.is_none() && action.matters() {
+            if crate::undo::stands(&action) && !crate::capture::is_typed(&action) {
                 return Ok((action.run.0.clone(), journal.actions_of_run(&action.run)?));
             }
         }

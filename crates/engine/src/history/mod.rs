@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod compare;
+mod files;
 mod log;
 mod moment;
 mod patch;

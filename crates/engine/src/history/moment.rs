@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use backstep_files::{Priority, Scope};
 use backstep_git::Staged;
-use backstep_model::{Action, File, Id, Link, Meta, Node, Stamp, Timestamp};
+use backstep_model::{Action, File, Id, Link, Meta, Node, RawPath, Stamp, Timestamp};
 use backstep_store::tree::{self, Finder};
 
 use crate::paths::{self, PathSet};
@@ -17,6 +18,7 @@ pub(crate) struct Moment {
     /// What was scanned then. The tree holds more, but only as last seen.
     pub covered: Vec<PathBuf>,
     pub unseen: Vec<PathBuf>,
+    pub included: Vec<RawPath>,
 }
 
 /// What was scanned for an action.
@@ -41,6 +43,7 @@ impl Engine {
             id: id.to_owned(),
             project: actions[0].project.to_path_buf(),
             tree: tree::root(newest.before),
+            included: actions.iter().flat_map(|action| action.watch.included.clone()).collect(),
             covered: paths::outermost(actions.iter().flat_map(covered)),
             unseen: actions
                 .iter()
@@ -71,12 +74,21 @@ impl Engine {
             ..Default::default()
         };
         let occasion = crate::capture::Occasion::Other;
-        let look = crate::capture::Look { scopes: self.scopes(&watch, &[]), start: None, occasion, progress };
+        let mut scopes = self.scopes(&watch, &[]);
+        let wanted: PathSet = paths.iter().collect();
+        scopes.extend(like.included.iter().filter(|path| wanted.overlaps(path)).map(|path| Scope {
+            path: path.to_path_buf(),
+            priority: Priority::Doomed,
+            thorough: true,
+            shallow: false,
+        }));
+        let look = crate::capture::Look { scopes, start: None, occasion, progress };
         self.observe(look, |seen| {
             let unseen =
                 seen.skipped.iter().filter(|skip| skip.unseen).map(|skip| skip.path.clone()).collect();
             let (id, project) = ("the present".into(), like.project.clone());
-            Ok(Moment { id, project, tree: tree::root(seen.tree), covered: paths.to_vec(), unseen })
+            let (covered, included) = (paths.to_vec(), Vec::new());
+            Ok(Moment { id, project, tree: tree::root(seen.tree), covered, unseen, included })
         })
     }
 

@@ -113,6 +113,17 @@ pub struct SessionReport {
     pub first_prompt: String,
 }
 
+/// What followed one prompt, by its client's id for it.
+#[derive(Clone, Debug, Serialize)]
+pub struct TurnReport {
+    pub turn: String,
+    /// Those that changed something, or may have.
+    pub runs: Vec<String>,
+    pub counts: Tally,
+    pub covered: bool,
+    pub undone: bool,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct FileDiff {
     pub path: String,

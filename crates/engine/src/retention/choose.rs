@@ -47,6 +47,11 @@ pub(super) struct Choice<'a> {
     thinnable: Vec<Id>,
 }
 
+/// External edits are kept with the runs around them, and take the place of none.
+fn counts(run: &RunUse) -> bool {
+    run.actions > 0 && run.session != crate::capture::EXTERNAL
+}
+
 impl Engine {
     pub(super) fn choose_what_to_keep(&self, request: &CollectRequest) -> Result<Choice<'_>> {
         let journal = &self.store.journal;
@@ -93,7 +98,7 @@ impl Engine {
         }
         for run in runs.iter().filter(|run| protected.contains(&run.id)) {
             self.try_to_keep(&mut choice, run, u64::MAX)?;
-            choice.protected += u64::from(run.actions > 0);
+            choice.protected += u64::from(counts(run));
         }
         choice.firm = choice.reach.bytes;
         let in_protected = std::mem::take(&mut choice.thinnable);
@@ -145,7 +150,7 @@ impl Engine {
             (choice.protected, false, HashSet::new(), Vec::new());
         for run in runs {
             // After a long break, the last thing that an agent did may be what its user comes back for.
-            let is_last = run.actions > 0 && !run.is_snapshot && projects.insert(&run.project);
+            let is_last = counts(run) && !run.is_snapshot && projects.insert(&run.project);
             if protected.contains(&run.id) {
                 stays.push(true);
                 continue;
@@ -154,14 +159,14 @@ impl Engine {
             let is_kept = (is_within || is_last) && self.try_to_keep(choice, run, target)?;
             // A run that would not fit even alone is no reason to drop those before it.
             is_full |= is_within && !is_kept && choice.firm + choice.reach.refused <= target;
-            count += u64::from(is_kept && run.actions > 0);
+            count += u64::from(is_kept && counts(run));
             stays.push(is_kept);
         }
         let mut follows_kept = HashMap::new();
         for (run, stays) in runs.iter().zip(stays).rev() {
             let follows_kept = follows_kept.entry(&run.project).or_insert(false);
             if stays {
-                *follows_kept |= run.actions > 0 && !run.is_snapshot;
+                *follows_kept |= counts(run) && !run.is_snapshot;
                 continue;
             }
             if *follows_kept && self.store.journal.actions_of_run(&run.id)?.iter().any(crate::undo::stands) {

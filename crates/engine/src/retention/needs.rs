@@ -33,6 +33,9 @@ impl Engine {
             reach.at(action.before, place, depth(rebuildable == Rebuildable::All))?;
             reach.at(known, place, Depth::Source)?;
         }
+        for place in &action.watch.included {
+            reach.at(action.before, place, Depth::Everything)?;
+        }
         reach.record(&action.watch)?;
         for effect in self.store.journal.effects(&action.id)? {
             match effect.what {

@@ -5,7 +5,25 @@ use std::path::PathBuf;
 use backstep_model::{ActionKind, Millis, RunKind};
 use backstep_store::ActionFilter;
 
+use serde_json::Value;
+
+use super::ToolCall;
 use crate::{Engine, Origin, Result, now};
+
+/// How long a call may wait for permission between its hook and its server, and still be known by its content.
+const PERMISSION_WAIT: Millis = 30 * 60_000;
+
+/// Where clients put, in a call's `_meta`, the id that their hooks are given too.
+pub const ID_FIELDS: [&str; 2] = ["claudecode/toolUseId", "callId"];
+
+/// The key of a call whose client sends its server no id. Clients respell a tool's name for their models.
+pub fn content_key(call: &ToolCall) -> String {
+    let mut args =
+        Some(call.args.clone()).filter(|args| !args.is_null()).unwrap_or(Value::Object(Default::default()));
+    args.sort_all_objects();
+    let tool = call.tool.replace(|letter: char| !letter.is_ascii_alphanumeric(), "");
+    format!("call-{:.32}", backstep_model::Hash::of(format!("{tool} {args}").as_bytes()).to_string())
+}
 
 /// An MCP client, as a process that it started sees it.
 #[derive(Clone, Debug)]
@@ -50,10 +68,18 @@ impl Origin {
 }
 
 impl Engine {
+    /// The call's [`content_key`], if a hook has just announced it and no server is busy with a call like it.
+    pub fn announced_key(&self, call: &ToolCall) -> Result<Option<String>> {
+        let (journal, key) = (&self.store.journal, content_key(call));
+        let Some(told) = journal.announcement(&key, now() - PERMISSION_WAIT)? else { return Ok(None) };
+        let last = journal.action_by_key(&told.session, &key)?;
+        Ok(last.is_none_or(|last| !last.status.is_open() || last.watch.pid.is_none()).then_some(key))
+    }
+
     /// Where a call that is about to be recorded belongs. `key` is the client's own id for it.
     pub fn caller(&self, key: Option<&str>, client: &Client) -> Result<Origin> {
         let (journal, via) = (&self.store.journal, client.via.to_owned());
-        if let Some(told) = key.map(|key| journal.announcement(key)).transpose()?.flatten() {
+        if let Some(told) = key.map(|key| journal.announcement(key, 0)).transpose()?.flatten() {
             return Ok(Origin { agent: told.agent, via, session: told.session, cwd: told.cwd.0, root: None });
         }
         let origin = client.origin();

@@ -22,7 +22,7 @@ pub use backstep_sqlite::named_by as sqlite_files_named_by;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::caller::Client;
+pub use self::caller::{Client, ID_FIELDS, content_key};
 pub use self::confinement::Confinement;
 pub use self::database::Backend;
 pub use self::decide::is_plain_read;

@@ -23,8 +23,9 @@ struct Watched {
 
 impl Server for Watched {
     fn call(&self, call: &ToolCall) -> Result<Value, Failure> {
-        let absent =
-            || Failure::NotSent("the server is not wrapped, and Backstep's mod is not running".into());
+        let absent = || {
+            Failure::NotSent("the server is not wrapped, and its client lends Backstep no line to it".into())
+        };
         self.line.as_ref().ok_or_else(absent)?.call(call)
     }
 }
@@ -56,6 +57,13 @@ impl Connection for Watched {
 }
 
 impl Engine {
+    /// Tells the wrapper that is about to see the call whose it is.
+    pub fn announce_tool(&self, origin: &Origin, tool: &ToolUse) -> Result<()> {
+        let Origin { session, agent, cwd, .. } = origin.clone();
+        let call = Announcement { session, agent, lane: tool.lane.clone(), cwd: cwd.into() };
+        Ok(self.store.journal.write(|| self.store.journal.announce(&tool.key, &call, now()))?)
+    }
+
     /// `is_hosted`: the server is known to be on another machine. `launch`: its command line or URL, if known.
     pub fn watch_tool(
         &self,
@@ -66,9 +74,7 @@ impl Engine {
         client_pid: Option<&str>,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
-        let Origin { session, agent, cwd, .. } = origin.clone();
-        let call = Announcement { session, agent, lane: tool.lane.clone(), cwd: cwd.into() };
-        self.store.journal.write(|| self.store.journal.announce(&tool.key, &call, now()))?;
+        self.announce_tool(origin, tool)?;
         let project = self.client_project(origin);
         // Backstep's own server does its own recording too. Another client's wrapper will never see this call.
         if tool.server == "backstep" || self.switchboard().has_sibling(&tool.server, &project, client_pid) {

@@ -63,6 +63,7 @@ impl Engine {
             };
             action.watch =
                 Watch { claims: plan.scopes.iter().map(claim).collect(), exact: true, ..Watch::default() };
+            action.watch.included.clone_from(&self.included.paths());
             action.before = plan.present;
             // Filed under the session whose work it takes back, so that the same session can redo it.
             if let Some(session) =

@@ -14,6 +14,7 @@ mod restore;
 mod select;
 mod sift;
 mod standing;
+mod turns;
 mod wording;
 
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ use backstep_model::OnConflict;
 pub(crate) use self::calls::what_to_start;
 use self::plan::Plan;
 pub(crate) use self::select::stands;
+pub use self::turns::Turns;
 use crate::report::{PlanOutcome, PlanReport};
 use crate::{Engine, Error, Progress, Result};
 
@@ -30,9 +32,13 @@ use crate::{Engine, Error, Progress, Result};
 pub enum Target {
     /// The newest runs that changed something and are not undone.
     Last(usize),
+    /// The same among the commands that a person typed in a terminal.
+    Mine(usize),
     /// An action, or a run.
     Id(String),
     Run(String),
+    /// What still stands of these runs.
+    Runs(Vec<String>),
     Session(String),
     /// The newest undo.
     Redo,
@@ -92,6 +98,7 @@ impl Engine {
     /// What [`Self::apply`] would do. Nothing outside the store is changed.
     pub fn plan(&self, request: &Request, progress: &dyn Progress) -> Result<PlanReport> {
         self.refuse_if_unfinished()?;
+        let _including = self.included.during(&[]);
         self.describe(&self.make_plan(request, false, progress)?, request.on_conflict)
     }
 
@@ -110,6 +117,7 @@ impl Engine {
         if let Some(id) = self.journaled_undo()? {
             return Err(Error::Unfinished(id));
         }
+        let _including = self.included.during(&[]);
         let mut plan = self.make_plan(request, true, progress)?;
         let mut report = self.describe(&plan, request.on_conflict)?;
         if expect.is_some_and(|token| token != report.token) {

@@ -96,6 +96,7 @@ impl Engine {
         progress: &dyn Progress,
     ) -> Result<Plan> {
         let Selection { here, chosen, only: only_paths } = selection;
+        chosen.iter().for_each(|chosen| self.included.add(&chosen.action.watch.included));
         let only: PathSet = only_paths.iter().collect();
         let is_redo = matches!(request.target, Target::Redo | Target::RedoOf(_));
         let kind = if is_redo { ActionKind::Redo } else { ActionKind::Undo };

@@ -22,6 +22,7 @@ impl Engine {
     ) -> Result<Plan> {
         let content = &self.store.content;
         let moment = self.moment(id)?;
+        self.included.add(&moment.included);
         let named: Vec<PathBuf> =
             request.only.iter().map(|path| paths::resolve(&request.cwd.join(path))).collect();
         let shown: Vec<_> = named.iter().map(|path| paths::shown(path, &moment.project)).collect();

@@ -7,7 +7,7 @@ use backstep_model::{Action, ActionKind, Effect, Hash, Id, What};
 use backstep_store::ActionFilter;
 
 use super::{Request, Target};
-use crate::capture::Occasion;
+use crate::capture::{Occasion, is_typed};
 use crate::paths::{self, PathSet};
 use crate::project::Here;
 use crate::pushes::Moment;
@@ -45,6 +45,7 @@ impl Engine {
         let open = self.store.journal.open_actions()?.into_iter();
         let is_meant = |action: &Action| match &request.target {
             Target::Id(id) | Target::Run(id) => action.id.0 == *id || action.run.0 == *id,
+            Target::Runs(ids) => ids.contains(&action.run.0),
             Target::Session(id) => action.session.starts_with(id),
             _ => request.in_session.as_ref() == Some(&action.session),
         };
@@ -59,7 +60,11 @@ impl Engine {
         self.unwatched(&unreported, || ());
 
         let actions = match &request.target {
-            Target::Last(runs) => self.last_runs(&filter, *runs, request)?,
+            Target::Last(runs) | Target::Mine(runs) => self.last_runs(&filter, *runs, request)?,
+            Target::Runs(ids) => {
+                let all = ids.iter().map(|id| self.run_named(id)).collect::<Result<Vec<_>>>()?;
+                all.into_iter().flatten().filter(|action| self.is_left(action, request)).collect()
+            }
             Target::Id(id) => match self.store.journal.action(&Id(id.clone()))? {
                 Some(action) => vec![action],
                 None => self.run_named(id)?,
@@ -143,7 +148,8 @@ impl Engine {
         let mut newest_first = self.store.journal.actions(filter);
         while runs.len() < wanted {
             let Some(action) = newest_first.next().transpose()? else { break };
-            if !runs.contains(&action.run) && self.is_left(&action, request) {
+            let is_meant = is_typed(&action) == matches!(request.target, Target::Mine(_));
+            if is_meant && !runs.contains(&action.run) && self.is_left(&action, request) {
                 let of_run = self.store.journal.actions_of_run(&action.run)?;
                 actions.extend(of_run.into_iter().filter(|action| self.is_left(action, request)));
                 runs.push(action.run);

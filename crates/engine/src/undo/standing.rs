@@ -7,6 +7,7 @@
 //! ```
 
 use backstep_model::{Action, ActionKind, Id, Status};
+use backstep_store::Revert;
 
 use crate::paths::PathSet;
 use crate::report::Happened;
@@ -41,7 +42,7 @@ impl Engine {
     }
 
     /// The paths of an action that undos with `--only` have taken back.
-    pub(super) fn paths_taken_back(&self, action: &Action) -> Result<PathSet> {
+    pub(crate) fn paths_taken_back(&self, action: &Action) -> Result<PathSet> {
         let mut paths = Vec::new();
         for revert in self.store.journal.reverts_of(&action.id)? {
             if action.undone_by.is_none() && self.action(&revert.action)?.undone_by.is_none() {
@@ -62,6 +63,15 @@ impl Engine {
             reverts.iter().try_for_each(|revert| journal.mark_told(revert))?;
             Ok(reverts)
         })?;
+        self.news_of(&reverts)
+    }
+
+    /// The same, for a client that may not pass it on: it is given again by [`Self::news`].
+    pub fn pending_news(&self, origin: &Origin) -> Result<Vec<String>> {
+        self.news_of(&self.store.journal.untold_reverts(&origin.session)?)
+    }
+
+    fn news_of(&self, reverts: &[Revert]) -> Result<Vec<String>> {
         let mut news = Vec::new();
         for group in reverts.chunk_by(|a, b| a.action == b.action) {
             let action = self.action(&group[0].action)?;

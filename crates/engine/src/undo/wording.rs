@@ -35,6 +35,9 @@ pub(super) fn why_nothing(
         if request.in_session.is_some() { "this session".into() } else { project.display().to_string() };
     match (kind, &request.target) {
         (ActionKind::Redo, _) if chosen.is_empty() => format!("no undo in {place} is left to take back"),
+        (_, Target::Mine(_)) if chosen.is_empty() => format!(
+            "none of your commands in {place} has changes left to take back; `backstep shell-init` has them recorded"
+        ),
         (_, Target::Last(_)) if chosen.is_empty() => {
             format!(
                 "no run in {place} has changes left to take back; `backstep log --all` shows every project"

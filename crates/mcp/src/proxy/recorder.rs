@@ -121,7 +121,9 @@ impl Recorder {
     fn admit(&self, call: &ToolCall, server: &Server, caller: &dyn Caller) -> Next {
         let shared = self.0.clone();
         let made = tools::ToolCall { tool: call.name.clone(), args: call.arguments.clone() };
-        let given = call.meta["claudecode/toolUseId"].as_str();
+        let given = tools::ID_FIELDS.iter().find_map(|field| call.meta[field].as_str().map(String::from));
+        let given = given.or_else(|| shared.engine.with(|engine| engine.announced_key(&made)).ok().flatten());
+        let given = given.as_deref();
         let answered = asking::answer_in(call);
         let (key, mut agreed) =
             (call.is_retry && answered.is_none()).then(|| shared.retried(&made)).flatten().unzip();

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::Context;
 use backstep_engine::policy::{self, Objection, approvals};
 use backstep_engine::services::Services;
-use backstep_engine::tools::{Client, ToolCall, ToolUse};
+use backstep_engine::tools::{Client, ID_FIELDS, ToolCall, ToolUse};
 use backstep_engine::{Engine, Environment};
 use parking_lot::{Mutex, MutexGuard};
 use rmcp::model::{
@@ -74,7 +74,7 @@ impl Server {
     ) -> anyhow::Result<Reply> {
         let name = context.client_info().map(|client| (client.name, client.version));
         let client = Client { name, folder: self.folder.clone(), since: self.since, via: "mcp" };
-        let key = context.meta.get("claudecode/toolUseId").and_then(|key| key.as_str()).map(str::to_owned);
+        let key = ID_FIELDS.iter().find_map(|field| context.meta.get(*field)?.as_str().map(str::to_owned));
         let (server, cancellation) = (self.clone(), context.ct.clone());
         let work = move || {
             let _turn = server.wait_for_turn();
@@ -82,15 +82,17 @@ impl Server {
             // Opened for each call, so that a change of settings applies at once.
             let engine = Engine::open((*server.env).clone())
                 .with_context(|| format!("cannot open the store in {}", server.env.store.display()))?;
+            let args = Value::from(arguments.clone());
+            let call = ToolCall { tool: tool.name.into(), args: args.clone() };
+            let key = key.or_else(|| engine.announced_key(&call).ok().flatten());
             let origin = engine.caller(key.as_deref(), &client)?;
             let key = key.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-            let args = Value::from(arguments.clone());
             let used = ToolUse {
                 key,
                 lane: None,
                 server: "backstep".into(),
-                consent: policy::Consent { asks_first: true, agreed, input: args.clone() },
-                call: ToolCall { tool: tool.name.into(), args },
+                consent: policy::Consent { asks_first: true, agreed, input: args },
+                call,
                 hints: Value::Null,
             };
             (tool.run)(

@@ -170,7 +170,8 @@ impl Tool for Snapshot {
 
     fn run(self, call: &Call) -> anyhow::Result<Reply> {
         let project = call.project()?;
-        let saved = call.engine.snapshot(project.root(), &call.origin.via, self.label.as_deref(), &Silent)?;
+        let saved =
+            call.engine.snapshot(project.root(), &call.origin.via, self.label.as_deref(), &[], &Silent)?;
         call.engine.credit(&saved.id, &call.origin)?;
         let gap = saved.reason.map(|reason| format!("\nNot all of it: {reason}")).unwrap_or_default();
         let id = saved.id;

@@ -42,11 +42,12 @@ pub(super) fn action(row: &Row) -> rusqlite::Result<Action> {
 }
 
 impl Journal {
-    /// Adds the action under its own project and under `also`. Sets its `seq`.
+    /// Adds the action under its own project and under `also`. Sets its `seq`, keeping one that is given and free.
     pub fn add_action(&self, a: &mut Action, also: &[RawPath]) -> Result<()> {
         self.run_sql(
-            "INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
+            "INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
             params![
+                self.place("actions", a.seq)?,
                 a.id.0,
                 a.run.0,
                 a.session,

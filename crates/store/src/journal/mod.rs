@@ -80,6 +80,16 @@ impl Journal {
         Ok(self.database.lock().query_row(sql, (), counts)?)
     }
 
+    /// The `seq` for a new row: `wanted` if that is free, or else the next that leaves a free one before it.
+    fn place(&self, table: &str, wanted: i64) -> Result<i64> {
+        let is_taken = || self.one(&format!("SELECT 1 FROM {table} WHERE seq = ?"), [wanted], |_| Ok(()));
+        if wanted > 0 && is_taken()?.is_none() {
+            return Ok(wanted);
+        }
+        let last = self.one("SELECT seq FROM sqlite_sequence WHERE name = ?", [table], |row| row.get(0))?;
+        Ok(last.unwrap_or(0i64) + 2)
+    }
+
     fn run_sql(&self, sql: &str, params: impl Params) -> Result<()> {
         self.database.lock().prepare_cached(sql)?.execute(params)?;
         Ok(())

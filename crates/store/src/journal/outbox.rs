@@ -58,8 +58,9 @@ impl Journal {
         self.run_sql("REPLACE INTO announcements VALUES (?, ?, ?, ?, ?, ?)", row)
     }
 
-    pub fn announcement(&self, key: &str) -> Result<Option<Announcement>> {
-        self.one("SELECT session, agent, lane, cwd FROM announcements WHERE key = ?", [key], |row| {
+    pub fn announcement(&self, key: &str, since: Millis) -> Result<Option<Announcement>> {
+        let sql = "SELECT session, agent, lane, cwd FROM announcements WHERE key = ? AND time >= ?";
+        self.one(sql, (key, since), |row| {
             Ok(Announcement {
                 session: row.get(0)?,
                 agent: row.get(1)?,

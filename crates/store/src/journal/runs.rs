@@ -21,7 +21,7 @@ pub(super) fn run(row: &Row) -> rusqlite::Result<Run> {
 }
 
 impl Journal {
-    /// Adds the run, and its session if that is new. Sets the run's `seq`.
+    /// Adds the run, and its session if that is new. Sets the run's `seq`, keeping one that is given and free.
     pub fn add_run(&self, run: &mut Run) -> Result<()> {
         let project = run.project.as_bytes();
         if run.kind != RunKind::Own {
@@ -32,11 +32,39 @@ impl Journal {
             )?;
         }
         self.run_sql(
-            "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (&run.id.0, Word(run.kind), &run.session, &run.agent, project, &run.prompt, run.time),
+            "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (
+                self.place("runs", run.seq)?,
+                &run.id.0,
+                Word(run.kind),
+                &run.session,
+                &run.agent,
+                project,
+                &run.prompt,
+                run.time,
+            ),
         )?;
         run.seq = self.database.lock().last_insert_rowid();
         Ok(())
+    }
+
+    pub fn set_turn(&self, run: &Id, turn: &str) -> Result<()> {
+        self.run_sql("UPDATE runs SET turn = ? WHERE id = ?", [turn, &run.0])
+    }
+
+    pub fn has_turn(&self, session: &str, turn: &str) -> Result<bool> {
+        let found =
+            self.one("SELECT 1 FROM runs WHERE turn = ? AND session = ?", [turn, session], |_| Ok(()))?;
+        Ok(found.is_some())
+    }
+
+    /// The turn's run, and any that its session added before the next turn. A forked session shares its turns.
+    pub fn runs_of_turn(&self, agent: &str, turn: &str) -> Result<Vec<Run>> {
+        let sql = "SELECT r.* FROM runs t JOIN runs r ON r.session = t.session AND r.seq >= t.seq
+            WHERE t.turn = ? AND t.agent = ? AND NOT EXISTS (
+                SELECT 1 FROM runs WHERE session = t.session AND seq > t.seq AND seq <= r.seq AND turn IS NOT NULL)
+            ORDER BY r.seq";
+        self.all(sql, [turn, agent], run)
     }
 
     /// It lives again with its next run.

@@ -3,20 +3,16 @@
 //! A wrapped entry holds all that is needed to restore it. No copy is kept elsewhere, so whatever the user
 //! changes in it stays changed, and it can be restored after the store is lost.
 
-use std::path::Path;
-
 use backstep_engine::tools::SCOPE_VARIABLE;
 use backstep_intent::secrets::redact;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::variables;
+use crate::servers::{HEADER, MARK, URL, is_backstep};
 
 pub type Entry = Map<String, Value>;
 
-/// The variable that marks an entry as wrapped by `setup`, and holds its [`Shape`].
-const MARK: &str = "BACKSTEP_ORIGINAL";
-const URL: &str = "BACKSTEP_URL";
 const STORE: &str = "BACKSTEP_HOME";
 /// The keys that say how a server is reached. All others are settings of the client's, such as a timeout.
 const TRANSPORT: [&str; 6] = ["type", "command", "args", "env", "url", "headers"];
@@ -84,10 +80,6 @@ pub fn variable<'a>(entry: &'a Entry, name: &str) -> Option<&'a str> {
 /// Knows any installation's entries, and those that go through a runner, as in `npx -y backstep@1 mcp`.
 pub fn ours(entry: &Entry) -> Option<Ours> {
     let words = [vec![entry.get("command")?.as_str()?], args(entry)?].concat();
-    let is_backstep = |word: &str| {
-        let name = Path::new(word).file_name().and_then(|name| name.to_str());
-        name.and_then(|name| name.split(['.', '@']).next()) == Some("backstep")
-    };
     words.windows(2).enumerate().find_map(|(at, pair)| match pair[1] {
         _ if !is_backstep(pair[0]) => None,
         "mcp" => Some(Ours::OwnServer),
@@ -115,7 +107,7 @@ pub fn wrap(name: &str, entry: &Entry, wrapper: &Wrapper) -> Option<Entry> {
             env.insert(URL.into(), url.into());
             args.extend(option("--url", &variables::deferred(URL)));
             for (number, (header, value)) in (1..).zip(headers) {
-                let variable = format!("BACKSTEP_HEADER_{number}");
+                let variable = format!("{HEADER}{number}");
                 args.extend(option("--header", &format!("{header}: {}", variables::deferred(&variable))));
                 env.insert(variable, value.into());
             }

@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use backstep_engine::Environment;
-use backstep_intent::secrets::{names_secret, redact};
-use url::{Host, Url};
 
 use super::entry::Entry;
 use super::{read_object, variables};
 use crate::claude_code::config_folder;
+use crate::servers;
 
 /// The client sends its own, a cloud's or a registry's credentials to no server: it expands them to nothing.
 /// It does not publish their names, so this errs on the wide side.
@@ -42,29 +41,5 @@ pub fn reason(entry: &Entry, url: &str, headers: &[(&str, &str)]) -> Option<Stri
     }
     // Judged without the environment, so that every terminal comes to the same answer.
     let url = variables::expand(url, |_, default| Some(default.unwrap_or("0").to_owned()));
-    let is_self_sufficient = headers.iter().any(|(name, value)| is_credential(name, value))
-        || Url::parse(&url).is_ok_and(|url| is_loopback(&url) || holds_credential(&url));
-    (!is_self_sufficient).then(|| "it has no key of its own, so it may ask for a sign-in".to_owned())
-}
-
-fn is_credential(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let is_named =
-        names_secret(&name) || name == "cookie" || name.ends_with("key") || name.ends_with("authorization");
-    is_named && !value.is_empty()
-}
-
-fn holds_credential(url: &Url) -> bool {
-    url.password().is_some()
-        || url.query_pairs().any(|(name, value)| is_credential(&name, &value))
-        || redact(url.path()) != url.path()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    servers::lacks_key(&url, headers).map(Into::into)
 }

@@ -78,7 +78,7 @@ fn restore(
         return;
     }
     // A damaged file that never named Backstep is no reason to stay installed.
-    if crate::edits::read(file).is_ok_and(|content| !mentions_backstep(&content.unwrap_or_default())) {
+    if !crate::edits::may_name_backstep(file) {
         edits.record(SERVERS, file, Change::Removed, Ok(false));
         return;
     }
@@ -94,11 +94,6 @@ fn restore(
     if !notes.is_empty() {
         edits.note(notes.join("; "));
     }
-}
-
-/// Zero bytes are passed over, for a file that an editor has saved as UTF-16.
-fn mentions_backstep(content: &[u8]) -> bool {
-    String::from_utf8_lossy(content).replace('\0', "").contains("backstep")
 }
 
 fn undo(server: &Listed, fate: Fate, remarks: &mut Vec<String>) -> anyhow::Result<Edit> {

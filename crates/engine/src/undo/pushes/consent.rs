@@ -13,7 +13,8 @@ impl Engine {
             return Ok(());
         }
         let mut calls = self.store.journal.open_actions()?;
-        calls.retain(|call| call.kind == ActionKind::Tool && call.agent != "exec" && !call.watch.exact);
+        calls.retain(|call| call.kind == ActionKind::Tool && !call.watch.exact);
+        calls.retain(|call| !["exec", crate::capture::TERMINAL].contains(&call.agent.as_str()));
         let project = self.project_of(&request.cwd);
         let may_be_caller = |call: &Action| {
             call.status == Status::Running

@@ -15,29 +15,40 @@ use crate::{Check, Installation};
 const NAME: &str = "trial undo";
 const CONTENT: &str = "the only copy\n";
 
-pub fn rehearse(env: &Environment, hook_command: &str) -> Check {
-    match try_rehearse(env, hook_command) {
-        Ok(()) => Check::passed(NAME, "the installed hook saved a file, and undo brought it back"),
-        Err(error) => {
-            Check::failed(NAME, format!("{error:#}"), "run `backstep setup`, then `backstep doctor` again")
+/// How an agent's client tells of a prompt, a shell command's beginning, its end, and the end of the turn.
+pub struct Script {
+    pub events: [&'static str; 4],
+    pub shell: &'static str,
+}
+
+pub fn rehearse(env: &Environment, title: &str, hook_command: &str, script: &Script) -> Check {
+    match try_rehearse(env, hook_command, script) {
+        Ok(()) => {
+            Check::passed(NAME, format!("the installed {title} hook saved a file, and undo brought it back"))
         }
+        Err(error) => Check::failed(
+            NAME,
+            format!("{title}: {error:#}"),
+            "run `backstep setup`, then `backstep doctor` again",
+        ),
     }
 }
 
-fn try_rehearse(env: &Environment, hook_command: &str) -> anyhow::Result<()> {
+fn try_rehearse(env: &Environment, hook_command: &str, script: &Script) -> anyhow::Result<()> {
     let folder = tempfile::Builder::new().prefix("backstep-doctor-").tempdir();
     let folder = folder.context("cannot make a temporary folder; check TMPDIR")?;
-    let stage = Stage { env, root: folder.path().canonicalize()?, hook_command };
+    let stage = Stage { env, root: folder.path().canonicalize()?, hook_command, shell: script.shell };
     let file = stage.project().join("notes.txt");
     // Looks like a repository root, so that one above the temporary folder is not taken for the project.
     fs::create_dir_all(stage.project().join(".git"))?;
     fs::write(&file, CONTENT)?;
 
-    stage.send("UserPromptSubmit")?;
-    stage.send("PreToolUse")?;
+    let [prompt, before, after, stop] = script.events;
+    stage.send(prompt)?;
+    stage.send(before)?;
     fs::remove_file(&file)?;
-    stage.send("PostToolUse")?;
-    stage.send("Stop")?;
+    stage.send(after)?;
+    stage.send(stop)?;
 
     let executable = Installation::new(env).executable();
     let undo = stage.run(Command::new(executable).args(["undo", "--yes"]), "").context("undo failed")?;
@@ -53,6 +64,7 @@ struct Stage<'a> {
     env: &'a Environment,
     root: PathBuf,
     hook_command: &'a str,
+    shell: &'a str,
 }
 
 impl Stage<'_> {
@@ -64,7 +76,7 @@ impl Stage<'_> {
         let event = json!({
             "hook_event_name": name, "session_id": "doctor", "cwd": self.project().to_string_lossy(),
             "prompt": "delete the notes",
-            "tool_name": "Bash", "tool_use_id": "call", "tool_input": { "command": "rm notes.txt" },
+            "tool_name": self.shell, "tool_use_id": "call", "tool_input": { "command": "rm notes.txt" },
         });
         let done = self.run(Command::new("/bin/sh").args(["-c", self.hook_command]), &event.to_string());
         let done = done.with_context(|| format!("the {name} hook failed"))?;

@@ -1,0 +1,113 @@
+//! Pi: an extension, which sends its calls on and adds `/undo` and its kin.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use backstep_engine::{Environment, Work};
+
+use crate::client::event::{Deed, Event, News, Payload, Place, Prompt, Use, file, shell, unknown};
+use crate::client::extension::{self, Extension};
+use crate::client::{Client, WayIn};
+use crate::json_file::Syntax;
+use crate::servers::{Format, Servers, Style};
+use crate::{Check, Scope, home};
+
+const WHAT: &str = "Pi extension";
+const READERS: [&str; 4] = ["read", "grep", "find", "ls"];
+
+pub const PI: Client = Client {
+    name: "pi",
+    title: "Pi",
+    // Other programs have that name too.
+    programs: &[],
+    folder,
+    what: WHAT,
+    way_in: WayIn::Extension(Extension {
+        loader: "extensions/backstep.js",
+        sources: &[
+            ("pi/extension.js", include_str!("../../../js/pi/extension.js")),
+            ("pi/calls.js", include_str!("../../../js/pi/calls.js")),
+            ("pi/reports.js", include_str!("../../../js/pi/reports.js")),
+            ("pi/travel.js", include_str!("../../../js/pi/travel.js")),
+            ("pi/turns.js", include_str!("../../../js/pi/turns.js")),
+        ],
+    }),
+    commands: &[],
+    servers: Servers {
+        what: "Pi servers",
+        files: |env, scope| vec![folder(env, scope).join("mcp.json")],
+        format: Format::Json(Syntax::CommentsAndCommas),
+        table: "mcpServers",
+        style: Style::Usual,
+    },
+    read,
+    write: extension::write,
+    gates: extension::GATES,
+    rehearsal: extension::REHEARSAL,
+    examine: |env, file, _| {
+        let detail = "Pi loads a project's extensions only once the project is trusted";
+        (!file.starts_with(folder(env, &Scope::User)))
+            .then(|| Check::warning(WHAT, detail, "trust it when Pi asks"))
+    },
+    advice: "To undo a turn there, type /undo; /undo-list shows the turns.",
+};
+
+fn folder(env: &Environment, scope: &Scope) -> PathBuf {
+    scope.folder(".pi", || home::folder(env, "PI_CODING_AGENT_DIR", ".pi/agent"))
+}
+
+fn read(payload: &Payload) -> anyhow::Result<Event> {
+    extension::read(
+        payload,
+        |prompt| Prompt { may_be_command: false, news: News::Apart, ..prompt },
+        || call(payload),
+    )
+}
+
+fn call(payload: &Payload) -> anyhow::Result<Option<Use>> {
+    let (tool, input, hints) =
+        (payload.required("tool_name")?, &payload["tool_input"], &payload["annotations"]);
+    if let Some(mut call) = Use::served_as(None, tool, input) {
+        if let Deed::Served { hints: slot, .. } = &mut call.deed {
+            slot.clone_from(hints);
+        }
+        return Ok(Some(call));
+    }
+    // The extension that provides the tool, unless it is Pi's own.
+    let provider = payload.text("provider");
+    let work = match tool {
+        "bash" => {
+            let timeout =
+                input["timeout"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+            shell(payload.argument(&["command"])?, timeout)
+        }
+        "write" | "edit" => payload.argument(&["path", "file_path"]).map_or_else(|_| unknown(input), named),
+        "powershell" => unknown(input),
+        // Those of Pi's own that are left write only through calls that are reported in their turn.
+        _ if provider.is_none() || READERS.contains(&tool) || hints["readOnlyHint"] == true => {
+            return Ok(None);
+        }
+        _ => unknown(input),
+    };
+    let is_named_remote = |name: &str| name.split(['_', '-']).any(|word| ["ssh", "remote"].contains(&word));
+    let place = match provider {
+        Some(provider) if payload["is_remote"] == true || is_named_remote(tool) => {
+            Place::Elsewhere(format!("{provider} ran it on another machine"))
+        }
+        Some(provider) if matches!(work, Work::Paths(_)) => Place::InDoubt(format!(
+            "it changed nothing here, so {provider} seems to have run it on another machine"
+        )),
+        _ => Place::Here,
+    };
+    Ok(Some(Use { place, ..Use::local(payload.text("tool_use_id"), tool, input, work) }))
+}
+
+/// Pi takes a file URL too, and to edit a file it tries other spellings of spaces, quotes and accents.
+fn named(path: &str) -> Work {
+    let decoded = url::Url::parse(path).ok().and_then(|url| url.to_file_path().ok());
+    let has_variants = path.starts_with('@') || path.contains([' ', '\'']) || !path.is_ascii();
+    match decoded.unwrap_or_else(|| path.into()) {
+        exact if has_variants => Work::Opaque { label: path.into(), paths: vec![exact] },
+        exact => file(exact),
+    }
+}
