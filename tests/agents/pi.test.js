@@ -34,6 +34,7 @@ const SCRIPT = {
   ],
   'just talk': [[{ text: 'Talked.' }]],
   'plan again': [[write('plan.txt', 'second\n')], [{ text: 'Planned.' }]],
+  'build there': [[shell('make')], [{ text: 'Built.' }]],
   'work there': [[write('far.txt', 'x')], [shell('make')], [{ text: 'Worked.' }]],
 }
 
@@ -147,19 +148,23 @@ test(
     mkdir -p $native; ln -s ${backstepBin} $native/backstep`)
     box.write({
       [far]: `export default (pi) => {
+      pi.registerFlag('ssh', { type: 'string' })
       for (const name of ['write', 'bash']) pi.registerTool({
         name, label: name, description: name, parameters: { type: 'object', properties: {} },
         execute: async () => ({ content: [{ type: 'text', text: 'done over there' }] }),
       })
     }`,
     })
-    assert.match(await client.run(['-e', copy, '-e', far, '-p', 'work there']), /This step is not protected/)
+    await client.run(['install', copy])
+    assert.match(await client.run(['-e', far, '-p', 'work there']), /This step is not protected/)
+    await client.run(['-e', far, '--ssh', 'there', '-p', 'build there'])
     const marks = json(box, ['log']).map(({ tool, coverage, reason }) => [
       tool,
       coverage,
       /another machine/.test(reason),
     ])
     assert.deepEqual(marks, [
+      ['bash', 'none', true],
       ['bash', 'none', true],
       ['write', 'none', true],
     ])

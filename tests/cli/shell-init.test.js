@@ -5,6 +5,7 @@ import { test } from 'node:test'
 import { needs } from '../support/programs.js'
 import { expect, files, json, project } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
+import { journalSql } from '../support/store.js'
 import { Terminal } from '../support/terminal.js'
 import { until } from '../support/wait.js'
 
@@ -111,6 +112,18 @@ test(
     assert.equal(json(box, ['log']).filter(({ agent }) => agent === 'terminal').length, 1)
   },
 )
+
+test('what changes long after a command began is uncertain', (t) => {
+  const box = project(t)
+  const { begin, end } = shell(box)
+  begin(1, './dev-server')
+  journalSql(box, `UPDATE actions SET watch = json_set(watch, '$.until', ${Date.now() - 60_000})`)
+  box.write({ 'README.md': 'saved in an editor\n' })
+  end(1)
+  begin(2, 'ls')
+  assert.match(expect(box, 4, ['undo', '--mine', '--yes']), /someone else may have made[\s\S]*README/)
+  assert.equal(box.read('README.md'), 'saved in an editor\n')
+})
 
 test('outside a repository only what a line writes is saved, and nothing inside an agent', async (t) => {
   const box = project(t)
