@@ -189,21 +189,9 @@ impl Engine {
 
     /// Whether the agent is only clearing away what it made itself.
     fn was_made_in_session(&self, action: &Action, path: &Path) -> Result<bool> {
-        for effect in self.store.journal.effects_near(path)? {
-            let is_new = match &effect.what {
-                What::File(change) => !change.before.exists(),
-                What::Git(change) => !change.before.exists(),
-                _ => false,
-            };
-            if is_new
-                && effect.doubt.is_none()
-                && path.starts_with(effect.what.path())
-                && self
-                    .store
-                    .journal
-                    .action(&effect.action)?
-                    .is_some_and(|maker| maker.kind == ActionKind::Tool && maker.session == action.session)
-            {
+        for maker in self.store.journal.recent_makers(path)? {
+            let maker = self.store.journal.action(&maker)?;
+            if maker.is_some_and(|maker| maker.kind == ActionKind::Tool && maker.session == action.session) {
                 return Ok(true);
             }
         }

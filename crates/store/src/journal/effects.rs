@@ -50,6 +50,17 @@ impl Journal {
         Ok(found)
     }
 
+    /// The actions that surely made `path` or a folder above it. For hooks, so only the latest effects are searched.
+    pub fn recent_makers(&self, path: &Path) -> Result<Vec<Id>> {
+        let sql = r#"SELECT * FROM (SELECT * FROM effects WHERE path = ? ORDER BY seq DESC LIMIT 32)
+            WHERE instr(what, '"before":"absent"')"#;
+        let mut found = Vec::new();
+        for above in path.ancestors() {
+            found.extend(self.all(sql, [name_bytes(above.as_os_str())], effect)?);
+        }
+        Ok(found.into_iter().filter(|effect| effect.doubt.is_none()).map(|effect| effect.action).collect())
+    }
+
     pub fn update_effect(&self, effect: &Effect) -> Result<()> {
         self.run_sql("UPDATE effects SET what = ? WHERE seq = ?", (Json(&effect.what), effect.seq))
     }
