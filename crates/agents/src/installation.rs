@@ -13,6 +13,7 @@ const STORE_FILES: &[&str] = &[
     "journal.db",
     "journal.db-wal",
     "journal.db-shm",
+    "calls-open",
     "apply.lock",
     "approvals.lock",
     "lease.lock",

@@ -34,6 +34,7 @@ use backstep_store::Store;
 
 pub use self::capture::{
     Call, Ending, Guard, Origin, Outcome, Typed, Work, command_line, is_plain_read, mark_missed,
+    may_have_open_calls,
 };
 pub use self::chores::{Chore, run_chore};
 pub use self::environment::Environment;

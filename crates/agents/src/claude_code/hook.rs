@@ -51,6 +51,7 @@ pub fn handle(env: &Environment, bytes: &[u8], progress: &dyn Progress) -> anyho
         Kind::PreToolUse(event) => begin(env, &origin, &event, if from_mod { progress } else { &Silent })?,
         Kind::PostToolUse(event) => finish(&engine()?, &origin, &event, false)?,
         Kind::PostToolUseFailure(event) => finish(&engine()?, &origin, &event, true)?,
+        Kind::Stop { .. } if !backstep_engine::may_have_open_calls(env) => Answer::default(),
         Kind::Stop { background_tasks } => {
             let live: Option<Vec<_>> =
                 background_tasks.map(|tasks| tasks.into_iter().map(|task| task.id).collect());

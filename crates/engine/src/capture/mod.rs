@@ -10,6 +10,7 @@ mod gaps;
 mod marks;
 mod missed;
 mod observe;
+mod open_flag;
 mod own;
 mod plain_read;
 mod reading;
@@ -32,6 +33,7 @@ pub use self::footprint::command_line;
 pub(crate) use self::gaps::{condense, reason, warning};
 pub use self::missed::mark_missed;
 pub(crate) use self::observe::Look;
+pub use self::open_flag::may_have_open_calls;
 pub use self::own::Guard;
 pub use self::plain_read::is_plain_read;
 pub(crate) use self::reading::read_call;
@@ -198,6 +200,7 @@ impl Engine {
                 &mut action,
                 if self.settings.paused { paused } else { "Backstep was stopped while saving" },
             );
+            self.flag_open_calls(true);
             if twin.is_some() {
                 journal.update_action(&action)?;
                 return Ok(Some(action));

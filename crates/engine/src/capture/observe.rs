@@ -101,6 +101,7 @@ impl Engine {
             for (action, _) in seen.open.iter().zip(&unchanged).filter(|(action, old)| action != old) {
                 journal.update_action(action)?;
             }
+            self.flag_open_calls(!journal.open_actions()?.is_empty());
             Ok(value)
         })
     }
