@@ -28,6 +28,15 @@ test('an undo deletes nothing in an excluded folder', (t) => {
   assert.ok(box.exists('data/users.csv') && box.exists('README.md'))
 })
 
+test('undoing the move of an excluded folder does not remove its only copy', (t) => {
+  const box = project(t)
+  configure(box, { exclude: ['/data/'] })
+  box.turn(['echo new > fresh.txt', 'mv data moved && mv README.md moved'])
+  assert.match(expect(box, 4, ['undo', '--yes']), /moved\/users\.csv: .*may have been moved here from data/)
+  assert.equal(box.read('moved/users.csv'), 'id,name\n1,first\n')
+  assert.ok(box.exists('README.md') && !box.exists('moved/README.md'))
+})
+
 test('secret files can be left out', (t) => {
   const box = project(t)
   configure(box, { save_secrets: false })

@@ -138,7 +138,8 @@ impl Engine {
         );
         let oldest_first = plan.actions.iter().rev().take(PAST_TREES);
         let past: Vec<_> = oldest_first.map(|(action, _)| tree::root(action.before)).collect();
-        let files = files.finish(LinkSearch { folders: &search, past: &past })?;
+        let began = plan.actions.iter().map(|(action, _)| action.time).min();
+        let files = files.finish(LinkSearch { folders: &search, past: &past }, began)?;
         plan.steps.files = files.steps;
         plan.conflicts.extend(files.conflicts);
         plan.gaps.extend(files.gaps);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use backstep_model::{File, FileStep, Node};
+use backstep_model::{File, FileStep, Gap, Millis, Node};
 use backstep_store::{Error, Result, tree};
 
 use super::Planner;
@@ -46,6 +46,29 @@ impl Planner<'_> {
                 && let Some(&hash) = saved.get(&key(file))
             {
                 file.content = Ok(hash);
+            }
+        }
+    }
+
+    /// What looks new, but is older than the changes, may have come out of a folder that was never listed. Removing
+    /// it would take away the only copy.
+    pub(super) fn keep_what_may_have_moved(&mut self, began: Option<Millis>) {
+        let Some(folder) = &self.vanished else { return };
+        let name = folder.file_name().unwrap_or_default().display();
+        let reason =
+            format!("is left as it is, since it may have been moved here from {name}, which was not saved");
+        let arriving = self.slots.values().filter(|slot| slot.changes());
+        let arriving: HashSet<_> = arriving.filter_map(|slot| slot.target.as_file()?.content.ok()).collect();
+        for (path, slot) in self.slots.iter_mut().filter(|(_, slot)| slot.target == Node::Absent) {
+            let is_old =
+                slot.present.meta().is_some_and(|meta| began.is_none_or(|time| meta.mtime.millis() <= time));
+            let goes_back = slot
+                .present
+                .as_file()
+                .is_some_and(|file| file.content.is_ok_and(|hash| arriving.contains(&hash)));
+            if is_old && !goes_back && slot.present.as_dir().is_none() {
+                slot.leave();
+                self.gaps.push(Gap::at(path.as_path(), &reason));
             }
         }
     }

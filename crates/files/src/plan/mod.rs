@@ -9,7 +9,7 @@ mod structure;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use backstep_model::{Change, Conflict, DatabaseFiles, FileStep, Gap, Node, OnConflict};
+use backstep_model::{Change, Conflict, DatabaseFiles, FileStep, Gap, Millis, Node, OnConflict};
 use backstep_store::tree::Finder;
 use backstep_store::{Content, Result};
 
@@ -42,6 +42,8 @@ pub struct Planner<'a> {
     slots: BTreeMap<PathBuf, Slot>,
     conflicts: BTreeMap<PathBuf, String>,
     gaps: Vec<Gap>,
+    /// A folder that went away, of which not all is known.
+    vanished: Option<PathBuf>,
 }
 
 struct Slot {
@@ -79,6 +81,7 @@ impl<'a> Planner<'a> {
             slots,
             conflicts,
             gaps,
+            vanished: None,
         }
     }
 
@@ -115,12 +118,17 @@ impl<'a> Planner<'a> {
         }
         if before.as_dir().is_some_and(|dir| !dir.complete) && after.as_dir().is_none() {
             self.gap(path, "was only partly scanned, so some of it may not come back");
+            if !rebuildable && !before.as_dir().is_some_and(|dir| dir.rebuildable) {
+                self.vanished = Some(path.to_path_buf());
+            }
         }
         Ok(())
     }
 
-    pub fn finish(mut self, search: LinkSearch) -> Result<FilePlan> {
+    /// `began` is the time of the oldest change, if that is known.
+    pub fn finish(mut self, search: LinkSearch, began: Option<Millis>) -> Result<FilePlan> {
         self.adopt_moved_files();
+        self.keep_what_may_have_moved(began);
         self.drop_what_is_not_saved();
         self.guard_databases()?;
         self.provide_parents()?;
