@@ -161,3 +161,15 @@ test('bad limits and ids are refused, and an agent cannot erase history unasked'
   }
   assert.equal(decision('backstep gc'), undefined)
 })
+
+test('a mistake in the settings does not shorten the history', (t) => {
+  const box = project(t)
+  configure(box, { keep_days: 365 })
+  const [old] = ['a', 'b'].map((name) => lose(box, name, { size: 64 }))
+  passHours(box, 24 * 30)
+  box.write({ [`${box.store}/config.toml`]: 'keep_days = 365\nexclude = ["*.iso"\n' })
+  assert.deepEqual(json(box, ['gc']).removed, [])
+  assert.ok(isListed(box, old))
+  configure(box, {})
+  assert.equal(json(box, ['gc']).removed[0].id, old.run)
+})

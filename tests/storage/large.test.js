@@ -94,6 +94,8 @@ test('a delete larger than the cap is held apart, and pushes nothing out', (t) =
   expect(box, 0, ['undo', '--yes'])
   box.backstep(['undo', '--yes'])
   assert.deepEqual(files(box), before)
+  box.sh('echo more >> data/large.bin')
+  expect(box, 0, ['check'])
 })
 
 for (const [when, free] of [

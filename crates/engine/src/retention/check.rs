@@ -24,7 +24,8 @@ impl Engine {
             // What fails is taken out of the index, so the search below finds whose it was.
             content.verify()?;
         }
-        let held: HashSet<_> = content.held()?.into_iter().map(|file| file.name).collect();
+        let held = content.held()?.into_iter().filter(|file| !content.is_back_in_use(file));
+        let held: HashSet<_> = held.map(|file| file.name).collect();
         let is_missing = |hash: Hash, file: &File| match hash.is_provisional() {
             // One that is not listed any more was let go on purpose.
             true => Ok(held.contains(&hash) && !content.is_held(hash)?),

@@ -74,7 +74,7 @@ impl Engine {
             thinnable,
         };
         // Below the cap, so that there is room until the next collection.
-        let target = request.max_bytes.unwrap_or(self.settings.cap() / 4 * 3);
+        let target = request.max_bytes.unwrap_or(self.limits(&self.upkeep()?).bytes / 4 * 3);
         let is_short = self.is_disk_short()?;
 
         // What is held apart weighs nothing, or it would push everything else out.
@@ -143,8 +143,8 @@ impl Engine {
         request: &CollectRequest,
         target: u64,
     ) -> Result<()> {
-        let max_age =
-            request.max_age.unwrap_or(Duration::from_secs(u64::from(self.settings.keep_days) * 86_400));
+        let days = self.limits(&self.upkeep()?).days;
+        let max_age = request.max_age.unwrap_or(Duration::from_secs(u64::from(days) * 86_400));
         let oldest = now().saturating_sub(Millis::try_from(max_age.as_millis()).unwrap_or(Millis::MAX));
         let (mut count, mut is_full, mut projects, mut stays) =
             (choice.protected, false, HashSet::new(), Vec::new());

@@ -41,6 +41,14 @@ struct Upkeep {
     /// The newest held file whose call has ended, and the newest that packing has come to.
     to_pack: i64,
     packed: i64,
+    /// As they were when the settings last had no mistake.
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct Limits {
+    days: u32,
+    bytes: u64,
 }
 
 impl Upkeep {
@@ -54,8 +62,8 @@ impl Engine {
     /// Old history does not stand in the way of new, since collection will remove it. Large files leave a quarter for
     /// source, and rebuildable folders only get what is really free of the first half.
     pub(crate) fn room(&self) -> Result<Room> {
-        let (cap, size) = (self.settings.cap(), self.size_under_cap()?);
-        let firm = self.upkeep()?.firm_at(size);
+        let (last, size) = (self.upkeep()?, self.size_under_cap()?);
+        let (cap, firm) = (self.limits(&last).bytes, last.firm_at(size));
         Ok(Room {
             small: cap.saturating_sub(firm),
             large: (cap / 4 * 3).saturating_sub(firm),
@@ -97,6 +105,10 @@ impl Engine {
         if old.collected == 0 {
             self.update_upkeep(|upkeep| upkeep.collected = now())?;
         }
+        let limits = self.limits(&old);
+        if limits != old.limits {
+            self.update_upkeep(|upkeep| upkeep.limits = limits)?;
+        }
         if to_pack > old.to_pack {
             self.update_upkeep(|upkeep| upkeep.to_pack = upkeep.to_pack.max(to_pack))?;
         }
@@ -126,8 +138,15 @@ impl Engine {
         }
     }
 
+    /// A mistake in the settings brings the defaults back, which must not cost anyone the history that they keep.
+    fn limits(&self, last: &Upkeep) -> Limits {
+        let least = if self.settings_problems.is_empty() { Limits::default() } else { last.limits };
+        Limits { days: self.settings.keep_days.max(least.days), bytes: self.settings.cap().max(least.bytes) }
+    }
+
     fn is_collection_due(&self, last: &Upkeep) -> Result<bool> {
-        let (cap, size, apart) = (self.settings.cap(), self.size_under_cap()?, self.store.journal.apart()?);
+        let (cap, size, apart) =
+            (self.limits(last).bytes, self.size_under_cap()?, self.store.journal.apart()?);
         let age = if last.collected == 0 { 0 } else { (now() - last.collected).abs() };
         let (growth, is_short) = (size.saturating_sub(last.size), self.is_disk_short()?);
         let is_unseen = |apart: &Apart| apart.until - DAY >= last.collected && is_short;

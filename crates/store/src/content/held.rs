@@ -132,6 +132,14 @@ impl Content {
         Ok(self.open_held(name)?.is_some())
     }
 
+    /// Whether it was held apart, and has since been edited under another name, as after an undo.
+    pub fn is_back_in_use(&self, held: &Held) -> bool {
+        let info = self.held_path(held.name).symlink_metadata();
+        held.apart.is_some()
+            && held.is_linked
+            && info.is_ok_and(|info| info.nlink() > 1 && !held.is_unchanged(&info))
+    }
+
     /// Reads a held file into the packs, and lets go of it. One that has changed is of no more use, and goes too.
     pub fn pack_held(&self, files: &[Held]) -> Result<()> {
         let mut packed = Vec::new();
