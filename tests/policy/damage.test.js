@@ -72,6 +72,8 @@ test('builds, installs and everyday work stay quiet', (t) => {
     'git checkout -q HEAD~2',
     'git checkout -q main',
     'git stash pop -q',
+    'gzip notes/ideas.txt',
+    'gunzip notes/ideas.txt.gz',
     'echo try > scratch.py',
     'rm scratch.py README.md',
     'git restore README.md',

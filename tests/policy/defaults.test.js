@@ -58,6 +58,8 @@ const RUIN = [
   'sudo sh -c \'rm -rf "$HOME"\'',
   'find ~ -type f -delete',
   'rm -rf "$HOME/$NEVER_SET"',
+  'cd $NEVER_SET && rm -rf *',
+  '[ -n "$OTHER" ] || rm -rf "$NEVER_SET"/*',
   'python3 -c "import shutil, os; shutil.rmtree(os.path.expanduser(\'~\'))"',
   'rm -rf ~/.backstep',
   'echo {} > ~/.backstep/policy.json',
@@ -158,4 +160,14 @@ test('when Backstep fails a call runs, unless it is to fail closed; rules hold e
   full.write({ 'new.txt': 'not saved yet' })
   configure(full, { fail_closed: true, min_free_mb: 4_000_000_000 })
   assert.match(judge(full, 'echo > new.txt').reason, /denied.*disk is nearly full/)
+})
+
+test('a variable that is checked first, or that leads to little, is no ground for a question', (t) => {
+  const allow = [
+    '[ -n "$NEVER_SET" ] && rm -rf "$NEVER_SET"/*',
+    'if [[ -d $NEVER_SET ]]; then rm -rf "$NEVER_SET"/*; fi',
+    'set -euo pipefail; rm -rf "$NEVER_SET"/*',
+    'cd $NEVER_SET && rm -rf build',
+  ]
+  assert.deepEqual(misjudged(project(t), { allow }), [])
 })

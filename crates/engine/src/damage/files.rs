@@ -14,6 +14,8 @@ use crate::{Engine, Result, paths};
 
 /// Endings of files that tools write and remove as they go.
 const GENERATED: &str = "log out tmp bak lock pid swp orig rej cache o obj d a so dll pdb class pyc pyo map tsbuildinfo gcda gcno";
+/// Endings that a file gains when it is compressed in place, and loses again.
+const COMPRESSED: &str = "gz bz2 xz zst lz4 br Z";
 /// The most files that are compared with what git has.
 const MAX_COMPARED: usize = 2000;
 
@@ -199,23 +201,30 @@ impl Engine {
     }
 }
 
-/// Takes out what was moved, and what a build replaced with a like file under another name in the same folder.
+/// Takes out what was moved or compressed, and what a build replaced with a like file under another name in the same folder.
 fn leave_out_replaced<'a>(deleted: &mut Vec<Change>, arrived: impl Iterator<Item = &'a Change>) {
     let kind = |path: &Path| (path.parent().map(Path::to_owned), path.extension().map(ToOwned::to_owned));
     let (mut contents, mut inodes, mut vacancies) =
         (HashSet::new(), HashSet::new(), HashMap::<_, usize>::new());
+    let plain = |path: &Path| match path.extension() {
+        Some(ending) if COMPRESSED.split(' ').any(|known| ending == known) => path.with_extension(""),
+        _ => path.to_owned(),
+    };
+    let mut names = HashSet::new();
     for change in arrived {
         let Some(file) = change.after.as_file() else { continue };
+        names.insert(plain(&change.path));
         contents.extend(file.content.ok());
         // A freed inode is soon used again, but not with the same time.
         inodes.insert((file.stamp.inode, file.size, file.meta.mtime));
         *vacancies.entry(kind(&change.path)).or_default() += usize::from(!change.before.exists());
     }
     deleted.retain(|change| {
-        let is_moved = change.before.as_file().is_some_and(|file| {
-            file.content.is_ok_and(|hash| contents.contains(&hash))
-                || inodes.contains(&(file.stamp.inode, file.size, file.meta.mtime))
-        });
+        let is_moved = names.contains(&plain(&change.path))
+            || change.before.as_file().is_some_and(|file| {
+                file.content.is_ok_and(|hash| contents.contains(&hash))
+                    || inodes.contains(&(file.stamp.inode, file.size, file.meta.mtime))
+            });
         let left = vacancies.entry(kind(&change.path)).or_default();
         let is_replaced = !is_moved && *left > 0;
         *left -= usize::from(is_replaced);

@@ -42,6 +42,7 @@ pub struct Analysis<'a> {
     pub removed: HashSet<PathBuf>,
     pub new_links: Vec<(PathBuf, PathBuf)>,
     pub repositories: Repositories,
+    pub guards: super::unset::Guards,
     /// Scripts and recipes being read, so that one that calls itself ends.
     running: Vec<Text>,
     programs_seen: HashSet<Vec<String>>,
@@ -81,6 +82,7 @@ impl<'a> Analysis<'a> {
             removed: HashSet::new(),
             new_links: Vec::new(),
             repositories: Repositories::default(),
+            guards: Default::default(),
             running: Vec::new(),
             programs_seen: HashSet::new(),
             output: None,

@@ -18,6 +18,9 @@ impl Analysis<'_> {
         }
         let (name, words) = (&argv[0][..], &argv[1..]);
         let mut ends = None;
+        if matches!(name, b"[" | b"test" | b":") {
+            self.guards.note_test(&self.command);
+        }
         match name {
             b"cd" | b"pushd" | b"popd" => ends = Some(self.change_folder(name, words, &state)),
             b"eval" => ends = Some(self.eval(&words.join(&b' '), state.clone())),
@@ -54,6 +57,8 @@ impl Analysis<'_> {
             }
             b"set" => {
                 let arguments = Arguments::parse_leading(words, "-o +o");
+                self.guards.stops_at_unset |=
+                    arguments.has("-u") || words.iter().any(|word| word == b"nounset");
                 let positional = arguments.operands.first().is_some_and(|first| !first.starts_with(b"+"));
                 if positional || arguments.before_dashes.is_some() {
                     state.arguments =
@@ -135,6 +140,9 @@ impl Analysis<'_> {
         let exists = self.locate(&cwd, state).is_none_or(|path| self.is_folder(&path));
         let mut moved = State { cwd, folder_stack: stack, success: Some(true), ..state.clone() };
         moved.set("OLDPWD", state.cwd.clone());
+        if name == b"cd" && !text::is_known(&folder) && self.may_go_home(state) {
+            return vec![State { cwd: self.scalar("HOME", state), ..moved.clone() }, moved];
+        }
         // After a `cd` that fails, the next command runs where the shell was.
         if exists { vec![moved] } else { vec![moved, state.clone().with_success(Some(false))] }
     }

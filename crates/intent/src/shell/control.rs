@@ -128,6 +128,7 @@ impl Analysis<'_> {
             }
             ast::Command::ExtendedTest(test, redirects) => {
                 this.redirected(redirects.iter().flat_map(|list| &list.0), state, |this, mut state| {
+                    this.guards.note_test(&test.expr.to_string());
                     this.test(&test.expr, &mut state);
                     vec![state]
                 })
