@@ -107,7 +107,7 @@ test('a rebuildable folder is saved when a command names it', (t) => {
 test('a rebuildable folder that is left out is listed, and no cause for a warning', (t) => {
   const box = project(t)
   box.write({ 'node_modules/left-pad/index.js': 'x\n' })
-  const answers = box.turn(['./unknown-tool; rm .env'], { env: { BACKSTEP_REBUILDABLE_SECONDS: '0' } })
+  const answers = box.turn(['./unknown-tool; rm README.md'], { env: { BACKSTEP_REBUILDABLE_SECONDS: '0' } })
   assert.deepEqual(
     answers.filter((answer) => answer.systemMessage),
     [],
