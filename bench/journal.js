@@ -18,7 +18,8 @@ try {
   for (const box of boxes) {
     fill(box, 1000)
     commit(box)
-    for (let at = 0; at < 100; at++) turn(box, backstep, 'sh tidy.sh')
+    // Each turn is two actions: the new file, as an external edit, and the script.
+    for (let at = 0; at < 50; at++) turn(box, backstep, 'sh tidy.sh')
   }
   journalSql(boxes[0], MULTIPLY)
   const { actions } = JSON.parse(boxes[0].backstep(['status', '--json']).stdout)

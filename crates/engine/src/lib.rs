@@ -64,7 +64,7 @@ impl Engine {
 
     fn with_store(store: Store, env: Environment) -> Self {
         let (settings, settings_problems) = Settings::load(&env);
-        store.content.fit_packs_to(settings.cap());
+        store.fit_to(settings.cap());
         let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
         let engine = Self { env, settings, settings_problems, store, git, included: Default::default() };

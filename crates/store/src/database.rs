@@ -19,8 +19,8 @@ pub const FORMAT_VERSION: i64 = MIGRATIONS.len() as i64;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(4);
 /// Each process that opens the journal alone reads the whole log, so it is kept short.
 const LOG_LIMIT: u64 = 512 << 10;
-/// The same, while some process keeps the journal open.
-const LOG_PAGES: i64 = 256;
+/// While some process keeps the journal open, SQLite lets the log grow to this.
+const USUAL_LOG: u64 = 4 << 20;
 
 /// The journal and the content index use one connection, since a second would cost a hook a tenth of its time. A
 /// transaction holds it, and so must not wait for another thread that uses the store.
@@ -50,7 +50,6 @@ pub fn open(dir: &Path) -> Result<Shared> {
         database.migrate(dir)?;
     }
     database.pragma_update(None, "synchronous", "NORMAL")?;
-    database.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
     Ok(Arc::new(database.into()))
 }
 
@@ -62,6 +61,14 @@ impl Database {
 
     pub fn is_in(&self, dir: &Path) -> bool {
         self.inode == inode_in(dir)
+    }
+
+    /// The log counts towards the store's cap, so it must be a small part of a small one.
+    pub fn fit_log_to(&self, cap: u64) {
+        if cap / 32 < USUAL_LOG {
+            let pages = (cap / 32).max(LOG_LIMIT) / 4096;
+            let _ = self.pragma_update(None, "wal_autocheckpoint", pages as i64);
+        }
     }
 
     fn version(&self) -> Result<i64> {

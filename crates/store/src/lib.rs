@@ -70,6 +70,11 @@ impl Store {
         Connection(self.journal.database)
     }
 
+    pub fn fit_to(&self, cap: u64) {
+        self.content.fit_packs_to(cap);
+        self.journal.database.lock().fit_log_to(cap);
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }
