@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "AGE", value_parser = age)]
     max_age: Option<Duration>,
     /// Remove the oldest runs until the rest fit, such as 500MB [default: from the setting max_store_mb]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
     max_size: Option<ByteSize>,
     /// Keep at most this many runs
     #[arg(long, value_name = "N")]
@@ -39,6 +39,12 @@ pub struct PinArgs {
 
 fn age(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|_| "give a number and a unit, such as 90m, 12h or 7d".into())
+}
+
+/// A bare 500, meant as megabytes, would remove nearly everything.
+fn size(text: &str) -> Result<ByteSize, String> {
+    let has_unit = text == "0" || text.ends_with(char::is_alphabetic);
+    text.parse().ok().filter(|_| has_unit).ok_or("give a number and a unit, such as 500MB or 2GiB".into())
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
