@@ -50,7 +50,11 @@ test('setup wraps both scopes with no secret among the arguments, and unwrap res
   assert.equal(user()['-odd order'].timeout, 9000)
   assert.equal(user()['-odd order'].env.BACKSTEP_HOME, box.store)
 
-  const everything = () => box.manifest(box.home, { mtime: true })
+  // Without the history, to which a session's start adds a scan in the background.
+  const everything = () => [
+    box.manifest(box.home, { mtime: true, skip: ['.backstep'] }),
+    ...['bin', 'claude-code'].map((name) => box.manifest(path.join(box.store, name), { mtime: true })),
+  ]
   const wrapped = everything()
   setup()
   box.hook('SessionStart')

@@ -129,7 +129,8 @@ withPostgres(
       end()
       server.admin(`DROP DATABASE ${name}`)
       server.createDatabase(name)
-      expect(box, 0, ['undo', '--yes'])
+      // The volumes may have held more than this database.
+      assert.match(expect(box, 4, ['undo', '--yes']), /deletes Docker volumes/)
       assert.deepEqual(dump(), before)
     })
 

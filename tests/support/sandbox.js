@@ -6,6 +6,7 @@ import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { until } from './wait.js'
 
 export const repository = fileURLToPath(new URL('../..', import.meta.url))
 export const backstepBin = path.resolve(
@@ -145,7 +146,16 @@ export class Sandbox {
   async remove() {
     for (const cleanup of this.#cleanups) await cleanup()
     spawnSync('chmod', ['-R', 'u+rwX', this.root])
-    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 })
+    // A scan in the background may still be adding files, and Node's own retries do not list a folder again.
+    await until(() => {
+      try {
+        fs.rmSync(this.root, { recursive: true, force: true })
+        return true
+      } catch (error) {
+        if (error.code !== 'ENOTEMPTY') throw error
+        return false
+      }
+    })
   }
 }
 
