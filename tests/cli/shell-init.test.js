@@ -1,11 +1,13 @@
 // A person's own commands, in real shells.
 import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import path from 'node:path'
 import { test } from 'node:test'
 import { needs } from '../support/programs.js'
 import { expect, files, json, project } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
-import { journalSql } from '../support/store.js'
+import { journalSql, summaries } from '../support/store.js'
 import { Terminal } from '../support/terminal.js'
 import { until } from '../support/wait.js'
 
@@ -13,14 +15,14 @@ const SHELLS = {
   bash: {
     argv: ['bash', '--rcfile', '../../.bashrc', '-i'],
     file: '.bashrc',
-    start: `HISTCONTROL=ignoreboth; PROMPT_COMMAND='last=$?'; PS1='[$last]> '
+    start: `set -u; HISTCONTROL=ignoreboth; export PROMPT_COMMAND='last=$?'; PS1='[$last]> '
       eval "$(backstep shell-init bash)"; eval "$(backstep completions bash)"`,
     status: '$?',
   },
   zsh: {
     argv: ['zsh', '-d', '-i'],
     file: '.zshrc',
-    start: `PS1='[%?]> '; eval "$(backstep shell-init zsh)"
+    start: `PS1='[%?]> '; set -u; eval "$(backstep shell-init zsh)"; set +u
       autoload -U compinit; compinit -u -D; eval "$(backstep completions zsh)"`,
     status: '$?',
   },
@@ -28,6 +30,7 @@ const SHELLS = {
     argv: ['fish', '--no-config', '-i', '-C', 'source ~/start.fish'],
     file: 'start.fish',
     start: `function fish_prompt; echo -n "[$status]> "; end; set fish_autosuggestion_enabled 0
+      set -e fish_private_mode # which --no-config implies
       backstep shell-init fish | source; backstep completions fish | source`,
     status: '$status',
   },
@@ -36,7 +39,7 @@ const SHELLS = {
 for (const [name, { argv, file, start, status }] of Object.entries(SHELLS)) {
   test(
     `${name}: commands are undone with --mine alone, and keep their exit status`,
-    needs('tmux', name),
+    needs('tmux', 'flock', name),
     async (t) => {
       const box = project(t)
       box.write({ [path.join(box.home, file)]: `${start}\n`, 'wipe.sh': 'rm -r notes\nexit 7\n' })
@@ -80,11 +83,49 @@ for (const [name, { argv, file, start, status }] of Object.entries(SHELLS)) {
       )
       assert.match(expect(box, 1, ['undo', '--mine', '--yes']), /none of your commands/)
 
+      // The save waits for this lock, and is interrupted there.
+      box.write({ 'new.txt': 'never saved\n' })
+      const holder = spawn('flock', [`${box.store}/observe.lock`, 'sh', '-c', 'echo held; read _'])
+      box.onRemove(() => holder.stdin.end())
+      await once(holder.stdout, 'data')
+      terminal.enter('rm new.txt')
+      await until(() => summaries(box).includes('rm new.txt'))
+      terminal.press('C-c')
+      // Fish runs the line whatever is pressed.
+      if (name !== 'fish') await terminal.see(/\^C[\s\S]*\]>/)
+      holder.stdin.end()
+      if (name === 'fish') await until(() => !box.exists('new.txt'))
+      terminal.enter('echo next')
+      await terminal.see(/^next$/m)
+      if (name === 'fish') expect(box, 0, ['undo', '--mine', '--yes'])
+      assert.equal(box.read('new.txt'), 'never saved\n')
+
       terminal.type('backstep restore --inter\t')
       await terminal.see(/restore --interactive/)
     },
   )
 }
+
+test(
+  'bash: the prompt’s own commands, traps, a second reading and a child shell are undisturbed',
+  needs('tmux'),
+  async (t) => {
+    const box = project(t)
+    const start = `export PROMPT_COMMAND='last=\${PIPESTATUS[*]}'; PS1='[$last|\${errors-}]> '; trap 'errors+=e' ERR
+    eval "$(${backstepBin} shell-init bash)"\n`
+    box.write({ [path.join(box.home, '.bashrc')]: start })
+    const terminal = new Terminal(box, { argv: SHELLS.bash.argv })
+    for (const line of ['true | false', 'source ~/.bashrc', 'rm .env']) terminal.enter(line)
+    await terminal.see(/\[0 1\|e\]> source/)
+    // Left open until the next line, it would answer for what is edited in between.
+    await until(() =>
+      json(box, ['log']).some(({ summary, status }) => summary === 'rm .env' && status === 'done'),
+    )
+    for (const line of ['bash --norc', 'echo "in $((1 + 1))"']) terminal.enter(line)
+    await terminal.see(/^in 2$/m)
+    assert.doesNotMatch(terminal.screen(), /not found/)
+  },
+)
 
 /** What a shell's hooks would send. */
 function shell(box, cwd) {
@@ -139,6 +180,10 @@ test('outside a repository only what a line writes is saved, and nothing inside 
   )
   expect(box, 0, ['undo', '--mine', '--yes'], { cwd: box.home })
   assert.ok(box.exists('../../Documents/tax.txt'))
+
+  begin(3, 'rm -r $unexported/old')
+  begin(4, 'ls')
+  assert.match(expect(box, 4, ['undo', '--mine', '--yes'], { cwd: box.home }), /could not tell which paths/)
 })
 
 test('the man page has every command, and man finds it after setup', needs('man'), (t) => {

@@ -33,6 +33,13 @@ export function journalSql(box, script) {
   if (done.status !== 0) throw new Error(done.stderr)
 }
 
+/** What the journal holds, even while `log` would wait for the store. */
+export function summaries(box) {
+  const program = `import sqlite3, sys
+for row in sqlite3.connect(sys.argv[1], timeout=30).execute('SELECT summary FROM actions'): print(row[0])`
+  return box.run('python3', ['-c', program, `${box.store}/journal.db`]).stdout.split('\n')
+}
+
 /** As if all that has happened so far had happened this much earlier. */
 export function passHours(box, hours) {
   const millis = hours * 3_600_000

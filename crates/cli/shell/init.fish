@@ -8,7 +8,11 @@ if status is-interactive; and not set -q _backstep_shell
     function _backstep_before --on-event fish_preexec
         test -x $_backstep; or return 0
         set -g _backstep_number (math $_backstep_number + 1)
-        printf %s $argv[1] | $_backstep typed begin $_backstep_shell $_backstep_number $_backstep_status
+        set -l line $argv[1]
+        test -n "$fish_private_mode"; and set line ''
+        # Nothing here can keep fish from running the line, so ctrl+c must not cut the save short.
+        printf %s $line | /bin/sh -c 'trap "" INT; exec "$@"' sh \
+            $_backstep typed begin $_backstep_shell $_backstep_number $_backstep_status
     end
 
     function _backstep_after --on-event fish_postexec

@@ -1,5 +1,5 @@
 # Has Backstep save what each command may change. `backstep undo --mine` takes the last one back.
-if [[ -o interactive && -z $_backstep_shell ]]; then
+if [[ -o interactive && ${_backstep_shell-} != $$-* ]]; then
   typeset -g _backstep=@BACKSTEP@ _backstep_shell=$$-@STARTED@
   typeset -gi _backstep_number=0 _backstep_status=0 _backstep_ran=0
 
@@ -10,6 +10,8 @@ if [[ -o interactive && -z $_backstep_shell ]]; then
     # $3 has aliases expanded. A line that starts with a space is not to be written down.
     { [[ $1 == ' '* ]] || print -rn -- "$3" } |
       "$_backstep" typed begin $_backstep_shell $_backstep_number $_backstep_status
+    # After ctrl+c during the save, zsh would run the line unsaved.
+    (( $? != 130 )) || kill -INT $$
     return 0
   }
 

@@ -80,7 +80,9 @@ impl Engine {
         let programs = &footprint.proposal.reading.programs;
         let names = programs.iter().filter_map(|argv| argv.first()?.rsplit('/').next());
         let names = Vec::from_iter(names.filter(|name| *name != "cd"));
-        let writes = footprint.watch.claims.iter().any(|claim| claim.writes);
+        // A write to a place that cannot be told is listed too, or `undo --mine` would take an older line for it.
+        let writes = footprint.watch.claims.iter().any(|claim| claim.writes)
+            || !footprint.proposal.reading.unresolved.is_empty();
         let mut is_passed_over =
             !writes && !names.is_empty() && names.iter().all(|name| RECORDED_ELSEWHERE.contains(name));
         if self.repository_of(project).is_none() {

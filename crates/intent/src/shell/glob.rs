@@ -28,6 +28,20 @@ impl Analysis<'_> {
 
     /// The matches, spelled as the shell would pass them.
     pub fn glob(&mut self, pattern: &[u8], state: &State) -> Vec<Text> {
+        let mut found = self.matches(pattern, state);
+        // In fish, `**` goes through folders even as part of a name, as in `**.md`.
+        let parts: Vec<_> = pattern.split_str("/").collect();
+        if parts.iter().any(|part| *part != b"**" && part.contains_str("**")) {
+            let deepen =
+                |part: &&[u8]| if *part == b"**" { part.to_vec() } else { part.replace("**", "*/**/*") };
+            found.extend(self.matches(&Vec::from_iter(parts.iter().map(deepen)).join(&b'/'), state));
+            found.sort();
+            found.dedup();
+        }
+        found
+    }
+
+    fn matches(&mut self, pattern: &[u8], state: &State) -> Vec<Text> {
         let parts: Vec<_> = pattern.split_str("/").filter(|part| !part.is_empty()).collect();
         let fixed = parts.iter().take_while(|part| !pattern::is_wild(part)).count();
         let root = if pattern.starts_with(b"/") { b"/".to_vec() } else { Text::new() };
