@@ -126,6 +126,51 @@ test('without its receipts and after the user’s edits, everything still comes 
   assert.ok(!box.exists(at('.pi/agent/extensions/backstep.js')))
 })
 
+test('no comment in a server’s entry is lost, even if the file is edited while it is wrapped', (t) => {
+  const commented = {
+    '.codex/config.toml': `[mcp_servers]
+dotted.url = "https://a.invalid/mcp" # note 1
+dotted.bearer_token_env_var = "TOKEN"
+[mcp_servers.keyed]
+# note 2
+url = "https://a.invalid/#mcp" # note 3
+# note 4
+[mcp_servers.keyed.http_headers] # note 5
+X-Key = 'secret-1' # note 6
+[mcp_servers.bare]
+command = "server"
+args = [ # note 7
+]
+`,
+    '.gemini/settings.json': `{ "mcpServers": {
+  "keyed": { "httpUrl": "https://a.invalid/mcp", // note 1
+    "headers": { /* note 2 */
+      // note 3
+      "X-Key": "secret-1" // note 4
+    }
+  },
+  "local": { "command": "npx", "args": [ // note 5
+    "server" ] }
+} }
+`,
+  }
+  for (const save of [(text) => text, (text) => text.replaceAll('\n', '\r\n')]) {
+    const { box, at } = home(t, commented, save)
+    const notes = (text) => text.match(/note \d/g).sort()
+    const check = () => {
+      for (const [name, text] of Object.entries(commented))
+        assert.deepEqual(notes(box.read(at(name))), notes(text))
+    }
+    expect(box, 0, ['setup'])
+    check()
+    assert.equal(expect(box, 0, ['doctor']).match(/: wrapped$/gm).length, 5)
+    for (const name of Object.keys(commented)) fs.appendFileSync(at(name), save('\n'))
+    expect(box, 0, ['uninstall'])
+    check()
+    for (const name of Object.keys(commented)) assert.doesNotMatch(box.read(at(name)), /backstep/i)
+  }
+})
+
 test('--project writes only in the project, and either uninstall takes it out', (t) => {
   const { box, userFiles } = home(t, { 'work/app/.cursor/mcp.json': FILES['.cursor/mcp.json'] })
   const [before, outside] = [userFiles(), () => box.manifest(box.home, { skip: ['.backstep', 'work/app'] })]

@@ -5,6 +5,7 @@ use jsonc_parser::cst::CstObject;
 use serde_json::Value;
 use toml_edit::TableLike;
 
+use super::comments;
 use super::entry::Entry;
 use crate::json_file::{self, Syntax};
 use crate::toml_file;
@@ -56,17 +57,28 @@ impl Format {
         let entries = self.entries(content, table)?;
         let changed = entries.iter().filter_map(|(name, old)| Some((name, old, change(name, old)?)));
         match self {
-            Self::Json(syntax) => syntax.edit(content, |root| {
-                for (name, old, new) in changed {
-                    let entry = json_file::object(&json_file::object(root, table)?, name)?;
-                    edits(old, &new).try_for_each(|(key, edit)| edit_json(&entry, key, edit))?;
-                }
-                Ok(())
-            }),
+            Self::Json(syntax) => {
+                let mut orphans = Vec::new();
+                let edited = syntax.edit(content, |root| {
+                    for (name, old, new) in changed {
+                        let entry = json_file::object(&json_file::object(root, table)?, name)?;
+                        let before = comments::in_json(&entry);
+                        edits(old, &new).try_for_each(|(key, edit)| edit_json(&entry, key, edit))?;
+                        orphans.push((name, comments::lost(before, comments::in_json(&entry))));
+                    }
+                    Ok(())
+                })?;
+                orphans.iter().try_fold(edited, |edited, (name, lost)| {
+                    comments::put_in_json(edited, [table, name], lost)
+                })
+            }
             Self::Toml => toml_file::edit(content, |document| {
                 for (name, old, new) in changed {
                     if let Some(entry) = document[table][name].as_table_like_mut() {
+                        let before = comments::in_toml(entry);
                         edits(old, &new).for_each(|(key, edit)| edit_toml(entry, key, edit));
+                        let lost = comments::lost(before, comments::in_toml(entry));
+                        comments::put_in_toml(entry, &lost);
                     }
                 }
             }),

@@ -2,6 +2,7 @@
 //!
 //! Claude Code keeps its servers in a state file of its own, so it has its own module, and shares the words here.
 
+mod comments;
 mod entry;
 mod file;
 mod remote;
