@@ -121,11 +121,12 @@ test('Codex', withClients, async (t) => {
     },
   )
 
-  await t.test('a command that outlives its turn is still that turn’s', inTerminal, async () => {
+  await t.test('a command that outlives its turn may be that turn’s', inTerminal, async () => {
     await until(() => json(box, ['log'])[0].status === 'background')
     box.write({ '../go': '' })
     await until(() => !box.exists('notes'))
-    expect(box, 0, ['undo', '--yes'])
+    assert.match(box.backstep(['undo', '--dry-run']).stdout, /someone else may have made[\s\S]*notes/)
+    expect(box, 0, ['undo', '--yes', '--include-uncertain'])
     assert.ok(box.exists('notes/ideas.txt'))
   })
 })

@@ -175,6 +175,18 @@ test('two agents at work in one project at once are each undone alone', async (t
   assert.ok(!box.exists('notes'), 'a subagent’s prompt is no command')
 })
 
+test('Codex: a command that was refused does not answer for the person’s edit to the file that it named', async (t) => {
+  const box = project(t)
+  const send = sender(box, 'codex', { session_id: 'c', turn_id: 't', cwd: box.project })
+  const tool_input = { command: 'sed -i 1d src/app.js' }
+  await send('PreToolUse', { tool_name: 'Bash', tool_use_id: '1', tool_input })
+  await send('Stop')
+  box.write({ 'src/app.js': 'my own way\n' })
+  const { reason } = await send('UserPromptSubmit', { prompt: 'backstep undo', turn_id: 'u' })
+  assert.match(reason, /someone else may have made[\s\S]*src\/app\.js/)
+  assert.equal(box.read('src/app.js'), 'my own way\n')
+})
+
 test('a path that starts with ~ is saved under both of its meanings', async (t) => {
   const box = project(t)
   const send = sender(box, 'codex', {
@@ -190,6 +202,30 @@ test('a path that starts with ~ is saved under both of its meanings', async (t) 
   await send('PostToolUse', { tool_input })
   expect(box, 0, ['undo', '--yes'])
   assert.deepEqual(files(box), before)
+})
+
+test('a path outside the project is saved under the spelling that the client gives it', async (t) => {
+  const box = project(t)
+  box.write({ '../a b.txt': 'kept' })
+  const before = files(box)
+  for (const [agent, [begin, end], tool_name, tool_input, written] of [
+    [
+      'pi',
+      ['PreToolUse', 'PostToolUse'],
+      'write',
+      { path: '@~/Documents/tax.txt' },
+      '../../Documents/tax.txt',
+    ],
+    ['pi', ['PreToolUse', 'PostToolUse'], 'edit', { path: '../a\u00a0b.txt' }, '../a b.txt'],
+    ['gemini', ['BeforeTool', 'AfterTool'], 'write_file', { file_path: '@../a b.txt' }, '../a b.txt'],
+  ]) {
+    const send = sender(box, agent, { session_id: agent, cwd: box.project, tool_name, tool_input })
+    await send(begin)
+    box.write({ [written]: 'lost' })
+    await send(end)
+    expect(box, 0, ['undo', '--yes'])
+    assert.deepEqual(files(box), before)
+  }
 })
 
 test('every agent goes through the policy, and a bad event lets its call run unless that is forbidden', async (t) => {

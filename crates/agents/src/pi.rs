@@ -102,12 +102,16 @@ fn call(payload: &Payload) -> anyhow::Result<Option<Use>> {
     Ok(Some(Use { place, ..Use::local(payload.text("tool_use_id"), tool, input, work) }))
 }
 
-/// Pi takes a file URL too, and to edit a file it tries other spellings of spaces, quotes and accents.
+/// Pi takes a file URL too, may drop an `@`, and to edit a file it tries other spellings of spaces, quotes and accents.
 fn named(path: &str) -> Work {
-    let decoded = url::Url::parse(path).ok().and_then(|url| url.to_file_path().ok());
-    let has_variants = path.starts_with('@') || path.contains([' ', '\'']) || !path.is_ascii();
-    match decoded.unwrap_or_else(|| path.into()) {
-        exact if has_variants => Work::Opaque { label: path.into(), paths: vec![exact] },
-        exact => file(exact),
+    let decoded = |path: &str| {
+        url::Url::parse(path).ok().and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| path.into())
+    };
+    if !path.starts_with('@') && !path.contains([' ', '\'']) && path.is_ascii() {
+        return file(decoded(path));
     }
+    // Only the project is watched for the other spellings, so the likeliest is named too.
+    let is_odd_space = |letter: char| letter.is_whitespace() && !letter.is_ascii();
+    let plain = path.strip_prefix('@').unwrap_or(path).replace(is_odd_space, " ");
+    Work::Opaque { label: path.into(), paths: vec![decoded(path), decoded(&plain)] }
 }

@@ -36,6 +36,8 @@ pub struct Watch {
     pub pushes: PushWatch,
     /// It runs a git command that can throw away uncommitted work.
     pub discards: bool,
+    /// Its turn ended with no word of it: it is still running, or was refused and never ran.
+    pub may_not_run: bool,
     /// The damage that it did has been reported.
     pub is_damage_told: bool,
     /// Paths that a person asked for, which were saved whatever the settings leave out.

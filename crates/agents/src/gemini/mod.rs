@@ -104,7 +104,10 @@ fn call(payload: &Payload, root: &Path) -> anyhow::Result<Option<Use>> {
         "write_file" | "replace" => match payload.argument(&["file_path"])? {
             // It drops an `@`, and searches the project for a file to edit that is not where the model says.
             path if path.starts_with('@') || tool == "replace" && !root.join(path).exists() => {
-                Work::Opaque { label: path.into(), paths: meanings(path.as_ref()) }
+                let plain = path.strip_prefix('@').map_or(path, |rest| rest.trim_start_matches('/'));
+                let spellings = [path, plain].into_iter().filter(|path| !path.is_empty());
+                let paths = spellings.flat_map(|path| meanings(path.as_ref())).collect();
+                Work::Opaque { label: path.into(), paths }
             }
             path => file(path),
         },

@@ -229,6 +229,7 @@ fn judge(suspects: &[Suspect], path: &Path, what: &What) -> Verdict {
         let never_ran = author.action.watch.exact && naming != Naming::Exact;
         return match rival {
             Some(rival) if naming <= Naming::Mention => shared(&[author, rival]),
+            _ if author.action.watch.may_not_run && !author.is_ending => sure(author, Some(Doubt::LongWait)),
             _ if naming == Naming::Broadly && author.in_background => {
                 sure(author, Some(Doubt::BackgroundJob))
             }

@@ -30,13 +30,17 @@ impl Engine {
         run.map(|run| self.start_run(&run, is_unreported)).transpose()
     }
 
-    /// The agent has stopped to wait for a person. `commands_go_on`: one that has reported no end still runs.
+    /// The agent has stopped to wait for a person. `commands_go_on`: one that has reported no end may still run.
     pub fn end_turn(&self, origin: &Origin, commands_go_on: bool) -> Result<Outcome> {
         let is_left = |action: &Action| action.session == origin.session && is_unreported(action);
         if commands_go_on {
             for action in self.store.journal.open_actions()? {
                 if let Some(key) = action.key.as_ref().filter(|_| is_left(&action) && !action.watch.exact) {
                     self.finish(origin, key, Ending::Background { task: None })?;
+                    self.amend(&action, |action| {
+                        action.watch.may_not_run = true;
+                        Ok(())
+                    })?;
                 }
             }
         }
