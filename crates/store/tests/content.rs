@@ -137,7 +137,8 @@ fn a_newer_store_is_refused_even_by_a_process_that_has_it_open() {
     store.content.put(b"early").unwrap();
     let newer = rusqlite::Connection::open(dir.path().join("journal.db")).unwrap();
     newer.pragma_update(None, "user_version", FORMAT_VERSION + 1).unwrap();
-    assert!(matches!(unused.content.put(b"late"), Err(Error::Newer { .. })));
+    let late = unused.content.put(b"late").and_then(|_| unused.content.commit());
+    assert!(matches!(late, Err(Error::Newer { .. })));
     assert!(matches!(store.content.commit(), Err(Error::Newer { .. })));
     assert!(matches!(Store::open(dir.path()), Err(Error::Newer { .. })));
 }

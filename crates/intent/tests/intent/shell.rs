@@ -93,7 +93,7 @@ fn words_expand_as_in_bash() {
         rm notes/.* 'src/*' ⇒ closed D:notes/.draft
         shopt -s dotglob; rm notes/* ⇒ closed D:notes/.draft D:notes/todo.md
         rm src/**/b.py ⇒ closed D:src/core/b.py
-        rm src/**b.py ⇒ closed D:src/core/b.py
+        rm src/**b.py ⇒ closed D:src/core/b.py D:src/cycle/core/b.py
         rm ~/Docs/*.[st]x? ⇒ closed D:~/Docs/my cv.txt
         rm ~/{a,b/{c,d}} x{01..02} ⇒ closed D:x01 D:x02 D:~/a D:~/b/c D:~/b/d
         f=~/a/b.tar.gz; rm ${f%.*} ${f%%.*} ${f##*/} ${f/tar/x} ⇒ closed D:b.tar.gz D:~/a/b D:~/a/b.tar D:~/a/b.x.gz
