@@ -15,6 +15,7 @@ use backstep_engine::Environment;
 pub use self::entry::Style;
 use self::entry::{Entry, Standing, Wrapper};
 pub use self::file::Format;
+pub use self::remote::pairs;
 pub use self::sign_in::{is_hosted, lacks_key};
 use crate::{Check, Edits, Installation, Scope, edits};
 

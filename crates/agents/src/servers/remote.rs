@@ -25,7 +25,7 @@ pub fn url(entry: &Entry) -> Option<(&'static str, &str)> {
     ["httpUrl", "url"].into_iter().find_map(|key| Some((key, entry.get(key)?.as_str()?)))
 }
 
-fn pairs<'a>(entry: &'a Entry, key: &str) -> Option<Vec<(&'a str, &'a str)>> {
+pub fn pairs<'a>(entry: &'a Entry, key: &str) -> Option<Vec<(&'a str, &'a str)>> {
     let Some(table) = entry.get(key) else { return Some(Vec::new()) };
     table.as_object()?.iter().map(|(name, value)| Some((name.as_str(), value.as_str()?))).collect()
 }

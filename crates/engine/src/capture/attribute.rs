@@ -110,7 +110,7 @@ impl Engine {
                     let claims = &suspects[index].claims;
                     let mut near = claims.above(&change.path).chain(claims.beneath(&change.path));
                     change.rebuildable = change.rebuildable
-                        && !near.any(|(path, claim)| claim.thorough || self.may_be_rebuildable(path));
+                        && !near.any(|(path, claim)| claim.thorough || self.settings.is_rebuildable(path));
                 }
                 found.push((index, what, doubt));
             }

@@ -1,12 +1,12 @@
 //! What the settings leave out of the store. Patterns are written as in `.gitignore`.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use backstep_intent::secrets::is_secret_file;
 use backstep_model::{Omission, RawPath, name_bytes};
 use gix_glob::pattern::{Case, Mode};
 use gix_glob::{Pattern, wildmatch};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::paths::{self, PathSet};
 use crate::{Engine, Result};
@@ -30,7 +30,7 @@ impl Included {
     }
 
     pub fn paths(&self) -> MutexGuard<'_, Vec<RawPath>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

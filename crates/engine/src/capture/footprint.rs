@@ -220,7 +220,7 @@ impl Engine {
         };
         let mut scopes: Vec<_> = watch.roots.iter().map(|root| scope(root, Priority::Project)).collect();
         for claim in &watch.claims {
-            let promoted = self.may_be_rebuildable(&claim.path);
+            let promoted = self.settings.is_rebuildable(&claim.path);
             scopes.push(if doomed.covers(&claim.path) && claim.writes {
                 Scope { thorough: claim.thorough, ..scope(&claim.path, Priority::Doomed) }
             } else if claim.shallow {
@@ -234,10 +234,6 @@ impl Engine {
             });
         }
         scopes
-    }
-
-    pub(crate) fn may_be_rebuildable(&self, path: &Path) -> bool {
-        self.settings.is_rebuildable(path)
     }
 }
 

@@ -156,7 +156,6 @@ impl Engine {
         }
         let judged = |saved| judge.as_ref()?.after_saving(&saved);
         let mut outcome = Outcome { notices: footprint.problems.clone(), ..Outcome::default() };
-        let twin = journal.action_by_key(&origin.session, &call.key)?;
         let is_wrapped = matches!(&call.work, Work::Tool(work) if work.is_wrapped);
         // One hook may know the name of a tool's server where another does not.
         let is_tool = matches!(&call.work, Work::Tool(_));
@@ -168,9 +167,9 @@ impl Engine {
             Status::Interrupted => run.as_ref().is_some_and(|run| run.id == twin.run),
             status => status.is_open(),
         };
-        let twin = twin.filter(|twin| {
-            is_wrapped && is_same_call(twin) && twin.tally.is_empty() && twin.undone_by.is_none()
-        });
+        let twin = if is_wrapped { journal.action_by_key(&origin.session, &call.key)? } else { None };
+        let twin =
+            twin.filter(|twin| is_same_call(twin) && twin.tally.is_empty() && twin.undone_by.is_none());
 
         // Journaled first, so that a hook that is killed while saving leaves a mark and not a silence.
         let action = journal.write(|| -> Result<_> {

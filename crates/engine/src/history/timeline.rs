@@ -90,7 +90,8 @@ impl Engine {
         Ok(())
     }
 
-    fn run_of(&self, id: &str) -> Result<Run> {
+    /// The run that `id` names or belongs to.
+    pub(crate) fn run_of(&self, id: &str) -> Result<Run> {
         let (journal, key) = (&self.store.journal, Id(id.to_owned()));
         let key = journal.action(&key)?.map_or(key, |action| action.run);
         journal.run(&key)?.ok_or_else(|| Error::UnknownId(id.to_owned()))

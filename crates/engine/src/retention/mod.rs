@@ -10,7 +10,7 @@ mod search;
 use std::time::Duration;
 
 use backstep_files::Room;
-use backstep_model::{Action, Gap, Hash, Id, Millis, Weight};
+use backstep_model::{Action, Gap, Hash, Millis, Weight};
 use backstep_store::{Apart, Lock};
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
@@ -88,14 +88,11 @@ impl Engine {
 
     /// A pin holds the whole run that `id` names or belongs to.
     pub fn pin(&self, id: &str, pinned: bool) -> Result<PinReport> {
-        let (journal, id) = (&self.store.journal, Id(id.to_owned()));
+        let journal = &self.store.journal;
         journal.write(|| {
-            let run = match journal.run(&id)? {
-                Some(run) => run.id,
-                None => self.action(&id)?.run,
-            };
+            let run = self.run_of(id)?.id;
             journal.set_pinned(&run, pinned)?;
-            Ok(PinReport { id: id.0, run: run.0, pinned })
+            Ok(PinReport { id: id.into(), run: run.0, pinned })
         })
     }
 

@@ -81,7 +81,7 @@ impl Engine {
                     Some((folder, ())) => {
                         plan.gaps.push(
                             Gap::at(folder.as_path(), "was not scanned then")
-                                .note_if(self.may_be_rebuildable(folder)),
+                                .note_if(self.settings.is_rebuildable(folder)),
                         );
                     }
                     None => reversals.push(Reversal { what, strictness: Strictness::Merge, done: None }),

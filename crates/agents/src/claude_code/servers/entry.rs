@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::variables;
-use crate::servers::{HEADER, MARK, URL, is_backstep};
+use crate::servers::{HEADER, MARK, URL, is_backstep, pairs};
 
 pub type Entry = Map<String, Value>;
 
@@ -66,11 +66,6 @@ pub fn transport(entry: &Entry) -> Option<Transport<'_>> {
 
 pub fn args(entry: &Entry) -> Option<Vec<&str>> {
     entry.get("args").map_or(Some(Vec::new()), |args| args.as_array()?.iter().map(Value::as_str).collect())
-}
-
-pub fn pairs<'a>(entry: &'a Entry, key: &str) -> Option<Vec<(&'a str, &'a str)>> {
-    let Some(object) = entry.get(key) else { return Some(Vec::new()) };
-    object.as_object()?.iter().map(|(name, value)| Some((name.as_str(), value.as_str()?))).collect()
 }
 
 pub fn variable<'a>(entry: &'a Entry, name: &str) -> Option<&'a str> {

@@ -9,6 +9,7 @@ use backstep_engine::Environment;
 use super::judge::Judge;
 use super::project::Project;
 use super::{entry, expanded, read_object, state_file, wrapper};
+use crate::servers::pairs;
 
 /// The command that wraps the server of this name in `.mcp.json`, for a client started in `cwd`.
 pub fn command(env: &Environment, cwd: &Path, name: &str, executable: &Path) -> anyhow::Result<Command> {
@@ -22,7 +23,7 @@ pub fn command(env: &Environment, cwd: &Path, name: &str, executable: &Path) -> 
     let wrapped = entry::scoped(wrapped, Some(&project.key));
     let mut command = Command::new(executable);
     command.args(entry::args(&wrapped).into_iter().flatten().map(|arg| expanded(arg, env)));
-    let variables = entry::pairs(&wrapped, "env").into_iter().flatten();
+    let variables = pairs(&wrapped, "env").into_iter().flatten();
     command.envs(variables.map(|(name, value)| (name, expanded(value, env))));
     Ok(command)
 }
