@@ -14,6 +14,8 @@ const PROGRAMS = {
   python3: 'python3',
   openssl: 'openssl',
   'mkfs.xfs': 'xfsprogs',
+  faketime: 'faketime',
+  strace: 'strace',
   chromium: 'chromium',
 }
 

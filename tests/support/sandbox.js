@@ -23,8 +23,8 @@ export class Sandbox {
   #calls = 0
   #cleanups = []
 
-  constructor() {
-    this.root = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'backstep-')))
+  constructor(root = fs.mkdtempSync(path.join(tmpdir(), 'backstep-'))) {
+    this.root = fs.realpathSync(root)
     this.home = path.join(this.root, 'home')
     this.project = path.join(this.home, 'work/app')
     this.store = path.join(this.home, '.backstep')

@@ -10,6 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use backstep_engine::crash_point;
 use serde::{Deserialize, Serialize};
 
 use crate::installation::{Installation, replace, write_private};
@@ -138,10 +139,16 @@ impl Edits {
             receipt.created_file = fs::symlink_metadata(path).is_err();
             receipt.created_folders = path.ancestors().skip(1).take_while(missing).map(Into::into).collect();
         }
-        write(path, &new)?;
+        // The receipt goes first: one for an edit that was never made does no harm.
+        let earlier = self.receipts.clone();
         self.receipts.entry(what.to_owned()).or_default().insert(path.to_owned(), receipt);
-        self.save()?;
-        Ok(true)
+        let written = self.save().and_then(|()| write(path, &new));
+        if written.is_err() {
+            self.receipts = earlier;
+            let _ = self.save();
+        }
+        crash_point("setup: a file is edited");
+        written.map(|()| true)
     }
 
     fn try_remove(&mut self, what: &str, path: &Path, remove: Rewrite) -> anyhow::Result<bool> {
@@ -159,6 +166,7 @@ impl Edits {
         } else if changed {
             write(path, &original)?;
         }
+        crash_point("setup: an edit is taken out");
         if self.receipts.get_mut(what).and_then(|files| files.remove(path)).is_some() {
             self.receipts.retain(|_, files| !files.is_empty());
             self.save()?;
@@ -177,7 +185,7 @@ impl Edits {
                 write_private(&self.receipts_file, &serde_json::to_vec(&self.receipts)?, 0o600).map(drop)
             }
         };
-        saved.with_context(|| format!("edited, but cannot update {}", self.receipts_file.display()))
+        saved.with_context(|| format!("cannot update {}", self.receipts_file.display()))
     }
 }
 
@@ -212,12 +220,29 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
 }
 
 fn overwrite(path: &Path, old: &fs::Metadata, content: &[u8]) -> io::Result<()> {
-    if old.nlink() > 1 || !old.is_file() {
+    if !old.is_file() {
         return fs::write(path, content);
+    }
+    if old.nlink() > 1 {
+        return write_in_place(path, content);
     }
     match replace(&fs::canonicalize(path)?, content, old.mode() & 0o7777, Some((old.uid(), old.gid()))) {
         // A file mounted into a container cannot be replaced, only written.
-        Err(error) if error.kind() == ErrorKind::ResourceBusy => fs::write(path, content),
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => write_in_place(path, content),
         result => result,
     }
+}
+
+/// Never empties the file first. Stopped anywhere, it holds the old text or the new, followed at worst by blank lines.
+fn write_in_place(path: &Path, content: &[u8]) -> io::Result<()> {
+    use io::{Seek, Write};
+    let mut file = fs::File::options().write(true).open(path)?;
+    let old = file.seek(io::SeekFrom::End(0))? as usize;
+    // A full disk shows itself here, while the old text is whole.
+    file.write_all(&vec![b'\n'; content.len().saturating_sub(old)])?;
+    crash_point("setup: a linked file is lengthened");
+    file.rewind()?;
+    file.write_all(&[content, &vec![b'\n'; old.saturating_sub(content.len())]].concat())?;
+    file.set_len(content.len() as u64)?;
+    file.sync_all()
 }

@@ -43,6 +43,8 @@ const STORE_FOLDERS: &[(&str, NameTest)] = &[
     ("lines", |name| name.split('-').count() == 4),
 ];
 
+const DRAFT: &str = ".backstep-draft-";
+
 pub struct Installation {
     folder: PathBuf,
 }
@@ -173,7 +175,11 @@ pub(crate) fn are_written(files: &[(PathBuf, String)]) -> bool {
 
 /// Swaps the whole file in one step: a running client may read it, or be executing it, at any moment.
 pub(crate) fn replace(path: &Path, content: &[u8], mode: u32, owner: Option<(u32, u32)>) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    let folder = path.parent().unwrap_or(Path::new("."));
+    remove_abandoned_drafts(folder);
+    let mut file = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
+    // Where there are no locks, no draft is taken for abandoned either.
+    let _ = file.as_file().try_lock();
     file.write_all(content)?;
     if let Some((user, group)) = owner {
         // Only root may give a file away, and only root would otherwise take it from its owner.
@@ -181,5 +187,19 @@ pub(crate) fn replace(path: &Path, content: &[u8], mode: u32, owner: Option<(u32
     }
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
     file.as_file().sync_all()?;
+    backstep_engine::crash_point("setup: before a rename");
     file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// What a killed run left, which may be a copy of settings with secrets. A draft is locked before its first byte.
+fn remove_abandoned_drafts(folder: &Path) {
+    let is_draft = |entry: &fs::DirEntry| {
+        entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes())
+            && entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+    };
+    for draft in folder.read_dir().into_iter().flatten().flatten().filter(is_draft) {
+        if fs::File::open(draft.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            let _ = fs::remove_file(draft.path());
+        }
+    }
 }

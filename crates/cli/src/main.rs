@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod hook_input;
 mod output;
 mod prompt;
 mod terminal_relay;

@@ -31,6 +31,7 @@ use backstep_git::Git;
 pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
+pub use backstep_store::crash_point;
 
 pub use self::capture::{
     Call, Ending, Guard, Origin, Outcome, Typed, Work, command_line, is_plain_read, mark_missed,

@@ -23,6 +23,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+pub use self::live::remove_leftover_locks;
 pub use error::{Error, Result};
 pub use ignores::Ignores;
 pub use layout::{is_repository, lock_for};

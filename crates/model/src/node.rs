@@ -147,6 +147,8 @@ pub enum Omission {
     /// The store is at its cap, and what fills it has to be kept.
     StoreFull,
     Purged,
+    /// Only ever reported: the file is kept as it was read.
+    Changing,
 }
 
 impl fmt::Display for Omission {
@@ -164,6 +166,7 @@ impl fmt::Display for Omission {
             Self::OverFileLimit => "not saved, because it is larger than the setting `max_file_mb`",
             Self::StoreFull => "not saved, because it does not fit under the setting `max_store_mb`",
             Self::Purged => "erased by `backstep purge`",
+            Self::Changing => "was being rewritten while it was saved, so its copy may mix two versions",
         })
     }
 }

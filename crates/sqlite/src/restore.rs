@@ -89,6 +89,7 @@ impl Sqlite<'_> {
                 [from, to].into_iter().filter_map(Node::as_file).find(|file| file.content == Ok(image));
             self.fold(&main, image, expected.ok_or_else(changed_meanwhile)?.size)?;
         }
+        backstep_store::crash_point("SQLite: before its logs go");
         sidecars::remove_all(path)?;
         // A log that came back after a power cut would meet the restored file.
         if let Some(folder) = path.parent().and_then(|folder| std::fs::File::open(folder).ok()) {

@@ -10,7 +10,7 @@ use parking_lot::ReentrantMutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 
-use crate::{Error, Lock, Result, private};
+use crate::{Error, Lock, Result, crash_point, private};
 
 /// The step at index `n` turns format `n` into format `n + 1`.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -76,10 +76,12 @@ impl Database {
         let _turn = Lock::take(dir, "migrate", BUSY_TIMEOUT)?;
         if self.version()? == 0 {
             self.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+            crash_point("migration: the file is made");
             self.pragma_update(None, "journal_mode", "WAL")?;
         }
         self.write(|| {
             for step in MIGRATIONS.iter().skip(self.version()?.max(0) as usize) {
+                crash_point("migration: before a step");
                 self.execute_batch(step)?;
             }
             Ok(self.pragma_update(None, "user_version", FORMAT_VERSION)?)
@@ -93,7 +95,9 @@ impl Database {
             Transaction::new_unchecked(self, TransactionBehavior::Immediate).map_err(Error::from)?;
         self.version()?;
         let value = work()?;
+        crash_point("journal: before a commit");
         transaction.commit().map_err(Error::from)?;
+        crash_point("journal: after a commit");
         Ok(value)
     }
 

@@ -4,6 +4,7 @@
 //! then named in the journal, so whatever the journal names can be read.
 
 mod content;
+mod crash;
 mod database;
 mod error;
 mod journal;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use content::{Content, Held, Streamed};
+pub use crash::crash_point;
 pub use database::FORMAT_VERSION;
 pub use error::{Error, Result};
 pub use journal::{ActionFilter, Announcement, Apart, Counts, Journal, Revert, RunUse, Sieve, Watermark};

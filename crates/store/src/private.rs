@@ -28,6 +28,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         let mut new = file().create(true).truncate(true).open(&draft)?;
         std::io::Write::write_all(&mut new, bytes)?;
         new.sync_data()?;
+        crate::crash_point("store file: before its rename");
         std::fs::rename(&draft, path)
     };
     write().map_err(Error::io(path))

@@ -1,12 +1,12 @@
 //! `backstep hook`: one event from an agent. It always exits 0, since any other status could block the agent.
 
-use std::io::{Read, Write, stderr, stdin, stdout};
+use std::io::{Write, stderr, stdin, stdout};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use backstep_agents::Agent;
-use backstep_engine::{Progress, Status};
+use backstep_engine::{Origin, Progress, Status};
 
-use crate::{Context, Exit};
+use crate::{Context, Exit, hook_input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let answer = match backstep_agents::find_agent(&args.agent) {
-        Some(agent) => answer(agent, context),
+        Some(agent) => answer(agent, &args.agent, context),
         None => {
             let message = format!("Backstep has no hooks for {:?}. Run `backstep setup`.", args.agent);
             serde_json::json!({ "systemMessage": message }).to_string()
@@ -27,11 +27,19 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn answer(agent: &dyn Agent, context: &Context) -> String {
-    let (env, mut event) = (&context.env, Vec::new());
-    if let Err(error) = stdin().read_to_end(&mut event) {
-        return agent.hook_failure(env, &event, &format!("cannot read the hook event: {error}"));
-    }
+fn answer(agent: &dyn Agent, name: &str, context: &Context) -> String {
+    let env = &context.env;
+    let event = match hook_input::read(stdin()) {
+        Ok(event) => event,
+        Err((start, cause)) => {
+            // Or the next undo would take back an older run in this one's place.
+            if let Ok(cwd) = std::env::current_dir() {
+                let (agent, via, session) = (name.into(), "hook".into(), "unknown".into());
+                backstep_engine::mark_missed(env, &Origin { agent, via, session, cwd, root: None });
+            }
+            return agent.hook_failure(env, &start, &cause);
+        }
+    };
     catch_unwind(AssertUnwindSafe(|| agent.answer_hook(env, &event, &ProgressLines)))
         .unwrap_or_else(|_| agent.hook_failure(env, &event, "Backstep crashed"))
 }

@@ -60,8 +60,11 @@ impl Engine {
             new = tree::graft(content, &head, pass.scan.edits.clone())?;
             if self.overtaken(&base, &head, &pass.scan)? {
                 // Which of the two scans is newer cannot be told, so look again. All is cached by now.
-                let spent =
-                    if look.start.is_some() { budget.time.saturating_sub(RESCAN) } else { Duration::ZERO };
+                let spent = if look.start.is_some() {
+                    Budget::for_saving(budget.time).saturating_sub(RESCAN)
+                } else {
+                    Duration::ZERO
+                };
                 let start = Instant::now().checked_sub(spent).unwrap_or(budget.start);
                 let theirs = tree::diff(content, "/".as_ref(), &base, &head, &tree::no_units)?;
                 marks::also_at(&mut pass.marks, theirs.into_iter().map(|change| change.into_change().path.0));

@@ -257,6 +257,7 @@ impl Engine {
             errand.state = ErrandState::Sending;
             journal.write_durably(|| journal.update_errand(errand))?;
             let sent = record.send(&call, line);
+            crate::crash_point("remote call: answered");
             match (sent.record, &sent.failure) {
                 (Ok(record), _) => done.records.extend(record),
                 (Err(_), failure) => done.lacks_rule |= failure.is_none(),

@@ -1,6 +1,6 @@
 //! Finishing or reversing an undo that a crash cut short.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use backstep_model::database::DatabaseStep;
 use backstep_model::git::GitStep;
@@ -89,6 +89,8 @@ impl Engine {
                 "the unfinished undo's steps are damaged, so it was closed; run the undo again".into(),
             ));
         };
+        let began = UNIX_EPOCH + Duration::from_millis(action.time.try_into().unwrap_or(0));
+        backstep_git::remove_leftover_locks(&steps.git, began);
         // Whatever the crash left, or a person did since, is saved before it can be overwritten.
         self.observe(
             Look { scopes: own_scopes(&action.watch), start: None, occasion: Occasion::Other, progress },

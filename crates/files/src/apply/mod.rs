@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use backstep_model::{DatabaseFiles, FileStep, Node, Prepared};
-use backstep_store::Content;
+use backstep_store::{Content, crash_point};
 
 use self::check::{Found, changed_meanwhile};
 use crate::disk::{self, Folder, Kind};
@@ -68,7 +68,9 @@ impl Applier<'_> {
                     let temporary = temporary.as_ref();
                     if self.resuming {
                         let _ = folder.remove(temporary, Kind::File);
+                        self.remove_own_lock(step, &folder);
                     }
+                    crash_point("file: before a step");
                     work(self, Site { step, folder: &folder, name, temporary, sync: steps.len() <= FEW })
                 }
                 Err(cause) if !step.to.exists() && is_missing(&cause) => Ok(()),
@@ -103,6 +105,21 @@ impl Applier<'_> {
         }
         cursor.relock();
         failures.into_iter().map(|(path, cause)| Failure { path, cause }).collect()
+    }
+
+    /// An earlier run may have been killed with the new file under the lock's name. Its bytes and time show whose it is.
+    fn remove_own_lock(&self, step: &FileStep, folder: &Folder) {
+        let Some(lock) = (self.lock_for)(&step.path) else { return };
+        let Some(name) = lock.file_name() else { return };
+        let Ok(found) = Found::at(folder, name) else { return };
+        let Some(stat) = &found.stat else { return };
+        let is_copy_of = |node: &Node| {
+            node.meta().is_some_and(|meta| meta.mtime == stat.meta.mtime)
+                && found.has_body(node).unwrap_or(false)
+        };
+        if is_copy_of(&step.to) || is_copy_of(&step.from) {
+            let _ = folder.remove(name, Kind::File);
+        }
     }
 
     fn prepare(&self, FileStep { path, from, to, .. }: &FileStep) -> io::Result<Option<Prepared>> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 
 use backstep_model::{File, Hash, Node};
-use backstep_store::Error;
+use backstep_store::{Error, crash_point};
 
 use super::check::{Found, changed_meanwhile};
 use super::{Applier, Site, split};
@@ -77,6 +77,7 @@ impl Applier<'_> {
     }
 
     fn rename(&self, at: Site, found: &Found) -> io::Result<()> {
+        crash_point("file: before its rename");
         let lock = (self.lock_for)(&at.step.path);
         let Some(lock) = lock.as_ref().and_then(|lock| lock.file_name()) else {
             found.confirm()?;
@@ -93,6 +94,7 @@ impl Applier<'_> {
             )),
             _ => cause,
         })?;
+        crash_point("file: under git's lock");
         found.confirm().and_then(|()| at.folder.replace(lock, at.name)).inspect_err(|_| {
             let _ = at.folder.remove(lock, Kind::File);
         })
@@ -106,6 +108,7 @@ impl Applier<'_> {
     }
 
     fn fill(&self, at: Site, target: &fs::File, file: &File) -> io::Result<()> {
+        crash_point("file: opened for writing");
         self.content.copy_to(saved(file)?, &mut Sparse(target)).map_err(plain)?;
         target.set_len(file.size)?;
         disk::set_meta(target, &file.meta)?;

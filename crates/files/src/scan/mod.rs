@@ -59,6 +59,13 @@ pub struct Budget {
     pub is_patient: bool,
 }
 
+impl Budget {
+    /// The part of `time` in which files are still read.
+    pub fn for_saving(time: Duration) -> Duration {
+        time.mul_f32(0.78)
+    }
+}
+
 /// How many more bytes fit under the store's cap, by kind. What is doomed is saved regardless.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {

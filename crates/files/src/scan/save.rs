@@ -91,6 +91,11 @@ impl Walker<'_> {
             let steady = after == stat;
             // A file that keeps changing, such as a log, is kept as it was read and read again next time.
             if steady || last_try || stat.size > SMALL {
+                // The start of a file that grows is a true version of it.
+                let is_rewritten = after.size <= stat.size && after.meta.mtime != stat.meta.mtime;
+                if is_rewritten && at.job.wave <= Wave::Named {
+                    self.skip(at, Omission::Changing, false);
+                }
                 let stamp = Stamp { racy: !steady || !unsettled.is_zero(), ..stat.stamp };
                 return Ok(Node::File(File {
                     meta: Meta { xattrs, ..stat.meta },

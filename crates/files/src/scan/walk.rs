@@ -39,7 +39,7 @@ pub struct Deadline {
 impl Deadline {
     /// Leaves the last part of `time` for writing the journal.
     pub fn within(start: Instant, time: Duration) -> Self {
-        Self { save: start + time.mul_f32(0.78), walk: start + time.mul_f32(0.9) }
+        Self { save: start + Budget::for_saving(time), walk: start + time.mul_f32(0.9) }
     }
 }
 

@@ -48,6 +48,7 @@ impl Lock {
             }
             self.file.write_all(bytes)?;
             self.file.sync_all()?;
+            backstep_store::crash_point("git: a log is locked");
             fs::rename(&self.path, &self.target)
         };
         write().map_err(Error::io(&self.target))?;

@@ -1,6 +1,7 @@
 //! The repository on disk: applying steps to it, and reading its objects.
 
 mod database;
+mod leftovers;
 mod lock;
 mod logs;
 mod refs;
@@ -10,6 +11,7 @@ use std::path::Path;
 use backstep_model::git::{GitStep, LogEntry, RefTarget, StashEntry};
 
 pub use self::database::Database;
+pub use self::leftovers::remove_leftover_locks;
 use crate::format::config::Config;
 use crate::layout::STASH;
 use crate::locate::{common_dir, read_file};
@@ -30,6 +32,7 @@ struct Live<'a> {
 impl Git {
     /// Does nothing where the step is done already, and fails where somebody else got there first.
     pub fn apply(&self, step: &GitStep) -> Result<()> {
+        backstep_store::crash_point("git: before a step");
         let dir = step.dir();
         dir.metadata().map_err(Error::io(dir))?;
         let config = read_file(&common_dir(dir).join("config")).and_then(|bytes| Config::parse(&bytes));
@@ -64,6 +67,7 @@ impl Live<'_> {
             check(self.read_log(name)?)?;
         }
         self.swap(name, top(from).as_ref(), top(to).as_ref())?;
+        backstep_store::crash_point("git: the stash is moved, and not its log");
         if to.is_empty() {
             return Ok(());
         }

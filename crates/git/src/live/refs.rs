@@ -123,6 +123,7 @@ fn swap(repo: &Repository, name: &str, from: Value, to: Value) -> Result<bool, g
         }
         None => transaction.remove(name)?,
     }
+    backstep_store::crash_point("git: a ref is locked");
     transaction.commit()?;
     if to.is_none() {
         repo.reflog_delete(name)?;

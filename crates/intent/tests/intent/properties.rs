@@ -1,5 +1,6 @@
 //! Any input at all gets an answer, quickly, and a consistent one.
 
+use backstep_intent::database::{connection_strings, variables};
 use backstep_intent::secrets::{mask_line, redact};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -12,6 +13,7 @@ const SHELL: &str = "rm |ls |cat |cp |mv |cd |echo |find |xargs |sed -i |git |ma
     \n|;|&|&&|(|)|{|}|[|]|<|>|<<|<<<|$|$(|${|$((|$x|$'|`|'|\"|\\|,|#|%|:|=|!|@|+|-";
 const SECRETS: &str = "password|TOKEN|--token|Authorization|Cookie|Bearer|curl|-u|mysql|-p|a|1|é|https://|@|=|:| |\n|\
     \"|'|\\|$|/|;|-----BEGIN PRIVATE KEY-----|-----END|ghp_0123456789abcdefghijABCD|eyJ|.|by";
+const DOTENV: &str = "A|b|export |PGDATABASE|DB_PORT|=|=|postgres://|5432|$|${|}|:-|$A|\\|'|\"|`|#| |\t|\n|\r|é|\u{feff}|\u{a0}|\0";
 
 fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
     let pieces: Vec<_> = pieces.split('|').chain(["|"]).collect();
@@ -26,7 +28,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn footprints_are_consistent(commands in prop::collection::vec(soup(SHELL), 8)) {
+    fn fuzz_footprints_are_consistent(commands in prop::collection::vec(soup(SHELL), 8)) {
         let disk = Disk::new();
         for command in commands {
             let footprint = disk.analyze(&command);
@@ -40,13 +42,21 @@ proptest! {
     }
 
     #[test]
-    fn code_is_never_closed(code in soup(SHELL), program in prop::sample::select(&["python", "node", "perl", "ruby"][..])) {
+    fn fuzz_an_env_file_reads_the_same_with_any_line_ends(lines in prop::collection::vec(soup(DOTENV), 1..5)) {
+        let text = format!("FIRST=postgres://localhost/shop\n{}", lines.join("\n"));
+        prop_assert!(connection_strings(&text).iter().any(|(name, _)| name == "FIRST"));
+        let names = |text: &str| Vec::from_iter(variables(text).into_keys());
+        prop_assert_eq!(names(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), names(&text));
+    }
+
+    #[test]
+    fn fuzz_code_is_never_closed(code in soup(SHELL), program in prop::sample::select(&["python", "node", "perl", "ruby"][..])) {
         let command = format!("{program} <<'END'\n{code}\nEND");
         prop_assert!(!Disk::new().analyze(&command).closed);
     }
 
     #[test]
-    fn a_token_never_survives_and_the_next_line_does(text in soup(SECRETS)) {
+    fn fuzz_a_token_never_survives_and_the_next_line_does(text in soup(SECRETS)) {
         let text = format!("{text} ghp_zzzzzzzzzzzzzzzzzzzzZZZZ \n. rm -rf dist");
         let redacted = redact(&text);
         prop_assert!(!redacted.contains("zzzz") && redacted.ends_with("rm -rf dist"), "{redacted}");

@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
 use super::*;
 
 #[test]
@@ -76,4 +79,48 @@ fn statements_that_destroy_data_name_their_tables() {
         assert_eq!(script.keeps_data(), tables.is_empty(), "{sql}");
     }
     assert!(Script::parse("DROP DATABASE app").drops_database());
+}
+
+const PIECES: &str = "select |insert into |update |delete from |drop table |alter table |create |truncate |with |as |set |\
+    where |values |begin |atomic |end |case |commit|do |copy |explain |if exists |only |rename to |t|a.b|é|😀|1|*|=|,|.| |\
+    \n|\r|\t|\0|;|;|(|)|[|]|'|E'|U&'|\"|\\|$$|$x$|$1|--|/*|*/|::|#";
+/// Each is one statement, whatever it seems to hold.
+const WHOLE: &[&str] = &[
+    "select ';'",
+    "select 'é'';😀'",
+    "select E'\\';'",
+    "select 1 as \";\"",
+    "select $a$ $$; $a$",
+    "select /* ; /* ; */ ; */ 1",
+    "select -- ;\r\n 1",
+    "select case when true then 1 end",
+    "create function f() returns int begin atomic select 1; end",
+    "delete\r\nfrom t",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn fuzz_any_text_is_cut_in_order_and_hides_no_write_before_it(
+        pieces in prop::collection::vec(prop::sample::select(PIECES.split('|').collect::<Vec<_>>()), 0..16),
+    ) {
+        let sql = format!("delete from t; {}", pieces.concat());
+        let (script, mut end) = (Script::parse(&sql), 0);
+        for statement in &script.statements {
+            prop_assert!(statement.start >= end && sql[statement.start..].starts_with(&statement.text));
+            end = statement.start + statement.text.len();
+        }
+        prop_assert_ne!(script.access(), Access::Read);
+        written(&sql);
+    }
+
+    #[test]
+    fn fuzz_joined_statements_come_apart_again(
+        statements in prop::collection::vec(prop::sample::select(WHOLE), 1..6),
+        between in prop::sample::select(&[";", ";\r\n", " ;; ", "; -- é;\n", ";/* ; */"][..]),
+    ) {
+        let script = Script::parse(&statements.join(between));
+        prop_assert_eq!(Vec::from_iter(script.statements.iter().map(|statement| &*statement.text)), statements);
+    }
 }

@@ -85,7 +85,59 @@ impl<R: Read> Events<R> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    /// Gives its bytes a few at a time, as a network does.
+    struct Trickle<'a>(&'a [u8], usize);
+
+    impl Read for Trickle<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let length = self.1.min(buffer.len());
+            self.0.read(&mut buffer[..length])
+        }
+    }
+
+    fn read_all(stream: &[u8], at_once: usize) -> (Vec<Event>, Option<String>) {
+        let (mut events, mut position) = (Events::new(Trickle(stream, at_once)), Position::default());
+        (std::iter::from_fn(|| events.next(&mut position).unwrap()).collect(), position.last_id)
+    }
+
+    const PIECES: &[&[u8]] = &[
+        b"data",
+        b"data: ",
+        b"event:",
+        b"id:",
+        b"retry:",
+        b":",
+        b" ",
+        b"\n",
+        b"\r",
+        b"\r\n",
+        b"\n\n",
+        b"x",
+        b"\0",
+        b"\xff",
+        b"\xef\xbb\xbf",
+        b"99999999999999999999",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn fuzz_any_stream_reads_the_same_however_it_is_cut(
+            pieces in prop::collection::vec(prop::sample::select(PIECES), 0..40),
+            at_once in 1usize..9,
+        ) {
+            let stream = [&pieces.concat()[..], b"\n\n\ndata: last\n\n"].concat();
+            let whole = read_all(&stream, usize::MAX);
+            prop_assert_eq!(whole.0.last(), Some(&Event { name: String::new(), data: b"last".into() }));
+            prop_assert_eq!(read_all(&stream, at_once), whole);
+        }
+    }
 
     #[test]
     fn reads_every_line_ending_and_keeps_the_id_of_the_last_whole_event() {

@@ -1,3 +1,5 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -58,5 +60,22 @@ fn mistakes_and_missing_values_are_named() {
     ] {
         let message = rendered(template).unwrap_err();
         assert!(message.contains(expected), "{message}");
+    }
+}
+
+const PIECES: &str = "{{~}}~args~result~.id~.tags~.rows~.url~.huge~.json~.~[~]~*~-1~0~99999999999999999999~'~\"~ ~ | ~:~,~(~)~\\~é~\
+    match: ~parse~number~string~default: ~'(a*)*'~==~!~??";
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn fuzz_a_placeholder_gives_a_value_or_a_reason(
+        pieces in prop::collection::vec(prop::sample::select(PIECES.split('~').collect::<Vec<_>>()), 0..10),
+        start in prop::sample::select(&["", "args.tags", "result.rows", "result.url | "][..]),
+    ) {
+        if let Err(reason) = rendered(json!(format!("{{{{{start}{}}}}}", pieces.concat()))) {
+            prop_assert!(!reason.is_empty());
+        }
     }
 }

@@ -230,6 +230,7 @@ impl Content {
 
     fn remove_held_file(&self, name: Hash) -> Result<()> {
         let path = self.held_path(name);
+        crate::crash_point("held file: before it is deleted");
         match std::fs::remove_file(&path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io(&path)(cause)),
             _ => Ok(()),

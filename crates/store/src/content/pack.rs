@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result, private};
+use crate::{Error, Result, crash_point, private};
 
 /// A pack of this size takes no more records. A store with a small cap has smaller ones.
 pub const FULL: u64 = 64 << 20;
@@ -70,6 +70,7 @@ impl Appender {
     }
 
     pub fn sync(&mut self) -> Result<()> {
+        crash_point("pack: partly written");
         self.flush()?;
         self.file.get_ref().sync_data().map_err(Error::io(&self.path))?;
         if let (true, Some(dir)) = (self.is_new && cfg!(unix), self.path.parent()) {

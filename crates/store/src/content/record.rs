@@ -61,3 +61,36 @@ pub fn decode(hash: Hash, record: &[u8]) -> Option<Record> {
     };
     (Hash::of(&bytes) == hash).then_some(Record::Bytes(bytes))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn fuzz_a_damaged_record_never_gives_other_bytes(
+            (part, times) in (prop::collection::vec(any::<u8>(), 0..40), 1usize..30),
+            changes in prop::collection::vec(any::<(Index, u8)>(), 0..4),
+            cut in any::<Option<Index>>(),
+        ) {
+            let bytes = part.repeat(times);
+            let hash = Hash::of(&bytes);
+            let whole = encode_bytes(hash, &bytes);
+            let mut record = whole.clone();
+            for (at, byte) in changes {
+                *at.get_mut(&mut record) = byte;
+            }
+            record.truncate(cut.map_or(usize::MAX, |cut| cut.index(whole.len())));
+            match decode(hash, &record) {
+                Some(Record::Bytes(read)) => prop_assert_eq!(read, bytes),
+                _ => prop_assert_ne!(record, whole),
+            }
+        }
+    }
+}

@@ -161,6 +161,7 @@ impl Content {
         drop(database);
         index.close_readers();
         let path = pack::path(&index.dir, id);
+        crate::crash_point("pack: before it is deleted");
         match std::fs::remove_file(&path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io(&path)(cause)),
             _ => Ok(()),

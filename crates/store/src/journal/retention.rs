@@ -41,7 +41,11 @@ pub struct Watermark {
 impl Journal {
     /// Most recently active first.
     pub fn runs_by_use(&self) -> Result<Vec<RunUse>> {
-        let sql = "SELECT r.id, r.session, r.project, max(r.time, coalesce(max(a.time), 0)) AS active, count(a.id),
+        // A run is no older than those before it, whatever the clock said. Times in the future prove nothing.
+        let sql = "SELECT r.id, r.session, r.project,
+                max(r.time, coalesce(max(a.time), 0),
+                    max(iif(r.time <= unixepoch('subsec') * 1000, r.time, 0)) OVER (ORDER BY r.seq)) AS active,
+                count(a.id),
                 coalesce(max(a.kind = 'snapshot'), 0), r.kind = 'agent' AND NOT coalesce(s.ended, 1),
                 200 + length(r.prompt) + coalesce(sum(500 + length(a.summary) + length(a.watch) + length(a.gaps)
                     + (SELECT coalesce(sum(100 + 2 * length(path) + length(what)), 0) FROM effects WHERE action = a.id)), 0)

@@ -92,6 +92,7 @@ impl Engine {
             Some(prepared) => prepared.commit(&self.store.content, note)?,
             None => postgres::apply(&address, &self.store.content, request, note)?,
         };
+        crate::crash_point("database: committed");
         self.note_committed(unfinished, &steps[..=index])
     }
 
