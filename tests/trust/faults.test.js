@@ -192,7 +192,8 @@ test('a file that changes while it is read is named, and read again once it is s
   ]
   box.onRemove(() => writer.kill())
   await until(() => written() !== first)
-  assert.match(notices(box.turn(['touch busy.bin; rm README.md'])), /busy\.bin.*may mix two versions/)
+  const call = { tool_use_id: 'call', tool_name: 'Bash', tool_input: { command: 'echo agent > busy.bin' } }
+  assert.match(notices([box.hook('PreToolUse', call)]), /busy\.bin.*may mix two versions/)
   writer.kill()
   await once(writer, 'exit')
   expect(box, 0, ['check', '--content'])

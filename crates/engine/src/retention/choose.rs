@@ -148,9 +148,16 @@ impl Engine {
         let oldest = now().saturating_sub(Millis::try_from(max_age.as_millis()).unwrap_or(Millis::MAX));
         let (mut count, mut is_full, mut projects, mut stays) =
             (choice.protected, false, HashSet::new(), Vec::new());
+        // The clock may have been wrong, so the last in the journal's own order counts as well.
+        let mut last_begun = HashMap::new();
+        for run in runs.iter().filter(|run| counts(run) && !run.is_snapshot) {
+            let seq = last_begun.entry(&run.project).or_insert(run.seq);
+            *seq = run.seq.max(*seq);
+        }
         for run in runs {
             // After a long break, the last thing that an agent did may be what its user comes back for.
-            let is_last = counts(run) && !run.is_snapshot && projects.insert(&run.project);
+            let is_last = counts(run) && !run.is_snapshot && projects.insert(&run.project)
+                || last_begun.get(&run.project) == Some(&run.seq);
             if protected.contains(&run.id) {
                 stays.push(true);
                 continue;

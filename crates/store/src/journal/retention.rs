@@ -10,6 +10,7 @@ use crate::Result;
 /// What collection needs to know of a run.
 #[derive(Clone, Debug)]
 pub struct RunUse {
+    pub seq: i64,
     pub id: Id,
     pub session: String,
     pub project: RawPath,
@@ -48,11 +49,13 @@ impl Journal {
                 count(a.id),
                 coalesce(max(a.kind = 'snapshot'), 0), r.kind = 'agent' AND NOT coalesce(s.ended, 1),
                 200 + length(r.prompt) + coalesce(sum(500 + length(a.summary) + length(a.watch) + length(a.gaps)
-                    + (SELECT coalesce(sum(100 + 2 * length(path) + length(what)), 0) FROM effects WHERE action = a.id)), 0)
+                    + (SELECT coalesce(sum(100 + 2 * length(path) + length(what)), 0) FROM effects WHERE action = a.id)), 0),
+                r.seq
             FROM runs r LEFT JOIN actions a ON a.run = r.id LEFT JOIN sessions s ON s.id = r.session
             GROUP BY r.seq ORDER BY active DESC, r.seq DESC";
         self.all(sql, (), |row| {
             Ok(RunUse {
+                seq: row.get(8)?,
                 id: Id(row.get(0)?),
                 session: row.get(1)?,
                 project: row.get::<_, Bytes>(2)?.0,
