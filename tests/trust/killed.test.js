@@ -89,7 +89,11 @@ for (const fatal of ['setup', 'uninstall']) {
       // As a dotfile manager keeps it, so that it has to be written in place.
       box.sh('ln ~/.gemini/settings.json ~/dotfile')
       const setup = ['setup', '--yes', '--agent', 'claude-code', '--agent', 'gemini']
-      const userFiles = () => box.manifest(box.home, { skip: ['.backstep'] })
+      // A kill may leave blank lines at the end of such a file.
+      const userFiles = () => [
+        box.manifest(box.home, { skip: ['.backstep', 'dotfile', '.gemini/settings.json'] }),
+        box.sh('cmp ~/dotfile ~/.gemini/settings.json; cat ~/dotfile').stdout.trimEnd(),
+      ]
       const before = userFiles()
       if (fatal === 'uninstall') expect(box, 0, setup)
       kill(box, fatal === 'setup' ? setup : ['uninstall'])
