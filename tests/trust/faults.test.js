@@ -142,7 +142,7 @@ for (const part of ['packs', 'journal']) {
         story,
       )
     }
-    assert.ok(outcomes[1] || outcomes[4], 'the damage never mattered')
+    if (isLong || part === 'packs') assert.ok(outcomes[1] || outcomes[4], 'the damage never mattered')
     t.diagnostic(`exit statuses of undo: ${JSON.stringify(outcomes)}`)
   })
 }

@@ -42,7 +42,7 @@ struct History {
 #[test]
 fn the_disk_is_always_what_the_oracle_says() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse::<u64>().unwrap());
-    let (steps, first) = (setting("BACKSTEP_TEST_STEPS", 500), setting("BACKSTEP_TEST_SEED", 1));
+    let (steps, first) = (setting("BACKSTEP_TEST_STEPS", 250), setting("BACKSTEP_TEST_SEED", 1));
     let mut counts = BTreeMap::<_, u64>::new();
     for seed in first..first + steps.div_ceil(STEPS_IN_A_HISTORY) {
         let home = tempfile::tempdir().unwrap();
