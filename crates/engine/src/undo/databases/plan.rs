@@ -113,12 +113,21 @@ impl Engine {
     /// The changes of the undos that have taken `record` back, in whole or in part, and are not redone.
     fn standing_undos(&self, address: &Path, record: Hash) -> Result<Vec<DatabaseChange>> {
         let mut found = Vec::new();
-        for Effect { action, what, .. } in self.store.journal.effects_near(address)? {
-            if let What::Database(change) = what
+        let effects = self.store.journal.effects_near(address)?;
+        // An abort that failed in some other part leaves its undo standing, though the database is back as it was.
+        let is_aborted = |undo: &Effect, own: Hash| {
+            effects.iter().any(|later| {
+                later.action == undo.action
+                    && matches!(&later.what, What::Database(back) if back.reverses.contains(&own))
+            })
+        };
+        for effect in &effects {
+            if let What::Database(change) = &effect.what
                 && change.reverses.contains(&record)
-                && self.action(&action)?.undone_by.is_none()
+                && self.action(&effect.action)?.undone_by.is_none()
+                && !is_aborted(effect, change.record)
             {
-                found.push(change);
+                found.push(change.clone());
             }
         }
         Ok(found)
