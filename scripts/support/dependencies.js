@@ -15,7 +15,6 @@ const PROGRAMS = {
   openssl: 'openssl',
   'mkfs.xfs': 'xfsprogs',
   faketime: 'faketime',
-  strace: 'strace',
   chromium: 'chromium',
 }
 
