@@ -14,6 +14,7 @@ const PROGRAMS = {
   python3: 'python3',
   openssl: 'openssl',
   'mkfs.xfs': 'xfsprogs',
+  faketime: 'faketime',
   chromium: 'chromium',
 }
 
