@@ -1,4 +1,58 @@
 // The JS API. Results are the reports that the command line prints with `--json`; paths in them are absolute.
+import type {
+  Action,
+  DiffOptions,
+  Effect,
+  FileDiff,
+  LogOptions,
+  RunEntry,
+  SessionSummary,
+  SnapshotOptions,
+} from './api/types/history.cjs'
+import type { Place } from './api/types/place.cjs'
+import type { Plan, PlanOptions, RedoOptions, RestoreOptions, UndoOptions } from './api/types/plan.cjs'
+import type {
+  Approval,
+  ApprovalsOptions,
+  DenyOptions,
+  NewPolicy,
+  Policy,
+  Preset,
+  Trial,
+} from './api/types/policy.cjs'
+import type {
+  ExecOptions,
+  Executed,
+  Protected,
+  ProtectOptions,
+  Session,
+  SessionOptions,
+} from './api/types/protect.cjs'
+import type {
+  Collected,
+  CollectOptions,
+  Connection,
+  ConnectOptions,
+  Dashboard,
+  Examination,
+  Findings,
+  Pin,
+  Purged,
+  ServiceKind,
+  Setting,
+  SettingValue,
+  SetupOptions,
+  Status,
+  Steps,
+  Verification,
+} from './api/types/upkeep.cjs'
+
+export * from './api/types/history.cjs'
+export * from './api/types/place.cjs'
+export * from './api/types/plan.cjs'
+export * from './api/types/policy.cjs'
+export * from './api/types/protect.cjs'
+export * from './api/types/upkeep.cjs'
 
 /** Saves what `work` may change, runs it, and records what it changed, even if it throws. */
 export function protect<T>(work: () => T, options?: ProtectOptions): Promise<Protected<Awaited<T>>>
@@ -6,8 +60,17 @@ export function protect<T>(work: () => T, options?: ProtectOptions): Promise<Pro
 /** Runs a program, without a shell, as a run of its own. A status other than 0 is a result, not an error. */
 export function exec(program: string, args?: readonly string[], options?: ExecOptions): Promise<Executed>
 
+/** Opens a conversation of your own agent, whose tools are then judged, saved and undone like any agent's. */
+export function session(options: SessionOptions): Promise<Session>
+
 /** The project's actions, newest first. */
 export function log(options?: LogOptions): Promise<Action[]>
+
+/** The conversations that worked in the project, or with `all` anywhere. */
+export function sessions(options?: Place & { all?: boolean }): Promise<SessionSummary[]>
+
+/** The files that a session added, changed and deleted, less what is undone. */
+export function sessionFiles(session: string, options?: Place): Promise<Effect[]>
 
 /** One action, or a run with its actions, in full. */
 export function show(id: string, options?: Place): Promise<Action | RunEntry>
@@ -24,6 +87,12 @@ export function undo(options?: UndoOptions): Promise<Plan>
 /** Takes back the newest undo. */
 export function redo(options?: RedoOptions): Promise<Plan>
 
+/** Finishes an undo that a crash cut short. */
+export function resumeUndo(options?: Place): Promise<Plan>
+
+/** Reverses an undo that a crash cut short. */
+export function abortUndo(options?: Place): Promise<Plan>
+
 /** Saves the project now, with no time limit. */
 export function snapshot(options?: SnapshotOptions): Promise<Action>
 
@@ -36,6 +105,15 @@ export function policy(options?: Place): Promise<Policy>
 /** Replaces the user's policy: with an object, or with the text of the file. Refused inside an agent. */
 export function setPolicy(policy: NewPolicy | string, options?: Place): Promise<Policy>
 
+/** Chooses a preset, and keeps the rules. Refused inside an agent. */
+export function setPreset(preset: Preset, options?: Place): Promise<Policy>
+
+/** Starts the user's policy file, or the project's. Refused inside an agent. */
+export function initPolicy(options?: Place & { preset?: Preset; project?: boolean }): Promise<Policy>
+
+/** What would become of a shell command. It is not run. */
+export function tryPolicy(command: string, options?: Place & { agent?: string }): Promise<Trial>
+
 /** The calls that wait for a person, oldest first. */
 export function approvals(options?: ApprovalsOptions): Promise<Approval[]>
 
@@ -44,6 +122,78 @@ export function approve(id: string, options?: Place): Promise<Approval>
 
 /** Stops a waiting call. */
 export function deny(id: string, options?: DenyOptions): Promise<Approval>
+
+/** The store's size, its limits, the connections and recent gaps. */
+export function status(options?: Place): Promise<Status>
+
+/** Whether hooks fire and an undo works. */
+export function doctor(options?: Place): Promise<Examination>
+
+/** Verifies the store; with `content`, every saved byte. */
+export function check(options?: Place & { content?: boolean }): Promise<Verification>
+
+/** Removes old history now. Limits of its own are refused inside an agent. */
+export function gc(options?: CollectOptions): Promise<Collected>
+
+/** Keeps a run or snapshot, whatever the limits. */
+export function pin(id: string, options?: Place): Promise<Pin>
+
+/** Lets it be removed again. Refused inside an agent. */
+export function unpin(id: string, options?: Place): Promise<Pin>
+
+/** Erases every saved version of a path, for good. Refused inside an agent. */
+export function purge(path: string, options?: Place): Promise<Purged>
+
+/** Erases all history of every project, for good. Refused inside an agent. */
+export function purgeAll(options?: Place): Promise<Purged>
+
+/** The settings in force. */
+export function config(options?: Place): Promise<Record<string, SettingValue>>
+
+/** Changes a setting. Refused inside an agent. */
+export function setConfig(key: string, value: SettingValue, options?: Place): Promise<Setting>
+
+/** Puts a setting back to its default. Refused inside an agent. */
+export function resetConfig(key: string, options?: Place): Promise<Setting>
+
+/** Puts every setting back to its default. Refused inside an agent. */
+export function resetAllConfig(options?: Place): Promise<Record<string, SettingValue>>
+
+/** Switches protection off. Refused inside an agent. */
+export function pause(options?: Place): Promise<{ paused: boolean }>
+
+/** Switches protection back on. */
+export function resume(options?: Place): Promise<{ paused: boolean }>
+
+/** The services that the project names. None is contacted. */
+export function services(options?: Place): Promise<Findings>
+
+/** Protects a service. Refused inside an agent. */
+export function connect(kind: ServiceKind, options?: ConnectOptions): Promise<Connection[]>
+
+/** Stops watching a service, and forgets its login. Refused inside an agent. */
+export function disconnect(
+  kind: ServiceKind,
+  options?: Place & { name?: string },
+): Promise<{ disconnected: string }>
+
+/** Keeps agents from offering to connect this project's services. Refused inside an agent. */
+export function neverOffer(options?: Place): Promise<void>
+
+/** Installs Backstep into coding agents. `telemetry` is a line for the user, or null if a step failed. */
+export function setup(options?: SetupOptions): Promise<Steps & { telemetry: string | null }>
+
+/** Takes it out again. Refused inside an agent. */
+export function uninstall(options?: Place & { project?: boolean; deleteHistory?: boolean }): Promise<Steps>
+
+/** Puts back the MCP servers that `setup` wrapped. Refused inside an agent. */
+export function unwrap(options?: Place): Promise<Steps>
+
+/** Serves the dashboard until it is closed or this process exits. Port 0 picks a free one. Refused inside an agent. */
+export function ui(options?: Place & { port?: number }): Promise<Dashboard>
+
+/** The executable's path, for the commands that take over their streams, such as `wrap` and `mcp`. */
+export function executable(): Promise<string>
 
 export class BackstepError extends Error {
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown })
@@ -56,367 +206,11 @@ export type ErrorCode =
   | 'unfinished'
   | 'refused'
   | 'unprotected'
+  | 'denied'
   | 'cannot_run'
   | 'store'
   | 'git'
   | 'database'
   | 'not_built'
+  | 'failed'
   | 'internal'
-
-export interface Place {
-  /** Chooses the project, and anchors relative paths. Default: `process.cwd()`. */
-  cwd?: string
-  /** Used in place of `process.env`. `BACKSTEP_HOME` in it chooses the store. */
-  env?: Record<string, string | undefined>
-}
-
-export interface ProtectOptions extends Place {
-  /** A name to know it by in the log. Default: the function's name. */
-  label?: string
-  /** Files and folders to save besides the project. */
-  paths?: readonly string[]
-  /** Reject with `unprotected`, running nothing, if there is any notice before the work starts. */
-  strict?: boolean
-}
-
-export interface ExecOptions extends Place {
-  /** As for `child_process.spawn`. With `pipe`, output is collected and input is empty. Default: `inherit`. */
-  stdio?: 'inherit' | 'pipe' | 'ignore'
-  /** Reject with `unprotected`, running nothing, if there is any notice before the program starts. */
-  strict?: boolean
-}
-
-export interface LogOptions extends Place {
-  /** Every project. */
-  all?: boolean
-  session?: string
-  /** Only actions that changed this path. */
-  path?: string
-  limit?: number
-  /** Include each action's `effects`. */
-  effects?: boolean
-}
-
-export interface DiffOptions extends Place {
-  /** An action or run, for what it changed; a snapshot, for what has changed since. */
-  id?: string
-  /** Compare the moment of `id` with the moment of this id. */
-  to?: string
-  paths?: readonly string[]
-  /** Compare what git had staged, instead of the files. */
-  staged?: boolean
-  /** Show secrets as they are. */
-  reveal?: boolean
-}
-
-export interface ConflictOptions extends Place {
-  /** `stop` (the default) changes nothing; `skip` does the rest; `force` saves the later change and overwrites it. */
-  onConflict?: 'stop' | 'skip' | 'force'
-  /** Take back changes whose author is uncertain too. */
-  includeUncertain?: boolean
-  /**
-   * For an undo or redo: take back what was pushed too, by a forced update where the plan says so. It stands for a
-   * person's yes, and is refused inside an agent's call. Without it, git remotes stay as they are.
-   */
-  remote?: boolean
-}
-
-export interface ApplyOptions extends ConflictOptions {
-  /** Give the plan and change nothing. */
-  dryRun?: boolean
-  /** The `token` of an earlier plan. Rejects with `refused` if the history has moved on since. */
-  expect?: string
-}
-
-/** At most one of `id`, `last` and `session`. */
-export interface PlanOptions extends ConflictOptions {
-  /** An action or a run. */
-  id?: string
-  /** This many of the newest runs. */
-  last?: number
-  session?: string
-  /** Only these paths. */
-  paths?: readonly string[]
-  /** Merge around the session's later actions, instead of taking them along. */
-  keepLater?: boolean
-}
-
-export interface UndoOptions extends PlanOptions, ApplyOptions {}
-
-export interface RedoOptions extends ApplyOptions {}
-
-export interface SnapshotOptions extends Place {
-  label?: string
-  /** Paths to save whole, though they are rebuildable, excluded or outside the project. */
-  include?: string[]
-}
-
-export interface RestoreOptions extends ApplyOptions {
-  /** Default: everything that was saved then. */
-  paths?: readonly string[]
-  /** Bring back the version that git had staged. */
-  staged?: boolean
-}
-
-export interface ApprovalsOptions extends Place {
-  /** Also those that were answered, or ran out of time, in the last day. */
-  all?: boolean
-}
-
-export interface DenyOptions extends Place {
-  /** Passed on to the model. */
-  note?: string
-}
-
-export interface Recorded {
-  /** Null if nothing was recorded; `notices` then says why. */
-  action: Action | null
-  /** What is not protected and why, and what was destroyed. Each is also a process warning named `BackstepWarning`. */
-  notices: string[]
-}
-
-export interface Protected<T> extends Recorded {
-  value: T
-}
-
-export interface Executed extends Recorded {
-  /** Null if a signal ended the program. */
-  status: number | null
-  signal: string | null
-  /** Empty unless `stdio` is `pipe`. */
-  stdout: string
-  stderr: string
-}
-
-export type ActionKind = 'tool' | 'snapshot' | 'undo' | 'redo' | 'restore' | 'external'
-export type Thing = 'file' | 'folder' | 'link' | 'git' | 'database' | 'call' | 'push'
-export type Happened = 'added' | 'changed' | 'deleted'
-
-export interface Action {
-  id: string
-  run: string
-  session: string
-  agent: string
-  via: string
-  project: string
-  prompt: string
-  kind: ActionKind
-  tool: string
-  summary: string
-  /** RFC 3339. */
-  time: string
-  status: 'running' | 'background' | 'done' | 'failed' | 'interrupted' | 'undone'
-  coverage: 'full' | 'partial' | 'none'
-  /** Why coverage is not full. */
-  reason?: string
-  /** For an MCP call, what decided how it is saved. */
-  basis?: string
-  undone_by: string | null
-  /** Its run is kept whatever the limits. */
-  pinned: boolean
-  counts: {
-    added: number
-    changed: number
-    deleted: number
-    git: number
-    rows: number
-    objects: number
-    calls: number
-    pushes: number
-    uncertain: number
-  }
-  gaps: Gap[]
-  /** Left out of the log unless asked for. */
-  effects?: Effect[]
-}
-
-export interface Effect {
-  path: string
-  kind: Thing
-  change: Happened
-  /** For a repository, what changed in it; for a folder, how much it holds. */
-  detail?: string
-  /** Why this may be someone else's doing. */
-  uncertain?: string
-}
-
-/** Something that was not saved. */
-export interface Gap {
-  path: string | null
-  reason: string
-  /** Rebuildable or untouched: listed, but no loss. */
-  harmless: boolean
-}
-
-export interface Run {
-  id: string
-  session: string
-  agent: string
-  project: string
-  prompt: string
-  time: string
-}
-
-export interface RunEntry extends Run {
-  actions: Action[]
-}
-
-export interface FileDiff {
-  path: string
-  kind: Thing
-  change: Happened
-  /** Unified hunks, for text. */
-  patch: string | null
-  /** What a patch cannot show: a mode, a link's target, that the file is binary. */
-  notes: string[]
-  /** The values in a file of secrets are hidden. */
-  masked: boolean
-}
-
-/** A plan, and once applied, how it went. */
-export interface Plan {
-  operation: Exclude<ActionKind, 'external'>
-  /** `ready`: not applied, and could be. With `nothing` or `conflict`, nothing was changed. */
-  outcome: 'ready' | 'nothing' | 'conflict' | 'done' | 'partial'
-  /** The action that records it, once applied. */
-  id: string | null
-  /** For the `expect` option. */
-  token: string
-  project: string
-  /** Why there is nothing to do. */
-  reason?: string
-  runs: Run[]
-  /** Newest first. */
-  actions: PlannedAction[]
-  /** `values` are a few rows of each table: `-` as they are, `+` as they will be. */
-  databases: { database: string; summary: string[]; sql: string[]; values: string[] }[]
-  changes: PlannedChange[]
-  /** What happens in repositories, in words. */
-  git: string[]
-  /** Calls to MCP servers, in order. `waits_for` says what to start if nothing is connected to the server. */
-  calls: { server: string; tool: string; text: string; waits_for: string | null }[]
-  /** Calls that an earlier undo left waiting, and that are dropped. */
-  withdrawn: string[]
-  /** Refs on git remotes, whether or not `remote` was set. */
-  pushes: PlannedPush[]
-  conflicts: Problem[]
-  /** Changes left alone because someone else may have made them. */
-  uncertain: Problem[]
-  gaps: Gap[]
-  failures: Problem[]
-}
-
-export interface PlannedAction {
-  id: string
-  run: string
-  tool: string
-  summary: string
-  /** Not asked for, but built on something that was. */
-  taken_along: boolean
-}
-
-export interface PlannedPush {
-  /** The `path` of a conflict or failure that is about it. */
-  address: string
-  /** The remote's name, unless it was pushed to by its URL. */
-  remote: string | null
-  host: string
-  /** In full, such as `refs/heads/main`. */
-  ref: string
-  /** `left`: `remote` was not set. `aside`: the remote refused, and a new branch has the commit. */
-  step: 'left' | 'none' | 'revert' | 'restore' | 'remove' | 'force' | 'blocked' | 'aside' | 'failed'
-  text: string
-  /** Once applied: how the local branch stands, and what to do next. */
-  notes: string[]
-}
-
-export interface PlannedChange {
-  path: string
-  kind: Thing
-  step: 'restore' | 'revert' | 'merge' | 'reset' | 'remove'
-}
-
-export interface Problem {
-  path: string
-  reason: string
-}
-
-export type Decision = 'allow' | 'ask' | 'deny'
-export type Preset = 'default' | 'careful'
-export type Resource = 'file' | 'command' | 'git' | 'database' | 'service'
-export type Operation = 'read' | 'create' | 'write' | 'delete' | 'run' | 'push'
-
-/** Every condition that it has must hold, and a list holds if any of its entries does. */
-export interface Rule {
-  decision: Decision
-  agent?: string | readonly string[]
-  server?: string | readonly string[]
-  tool?: string | readonly string[]
-  command?: string | readonly string[]
-  resource?: Resource | readonly Resource[]
-  operation?: Operation | readonly Operation[]
-  path?: string | readonly string[]
-  table?: string | readonly string[]
-  undoable?: boolean
-  /** Told to the model and the person. */
-  reason?: string
-}
-
-export interface NewPolicy {
-  preset?: Preset
-  rules?: readonly Rule[]
-}
-
-export interface PolicyFile {
-  path: string
-  exists: boolean
-  /** As it is written, or a template if there is no file. */
-  text: string
-  preset: Preset
-  /** Their conditions come as lists, and `text` is the rule on one line. */
-  rules: (Rule & { text: string })[]
-  /** Why it cannot be used. */
-  problem: string | null
-}
-
-export interface Policy extends PolicyFile {
-  /** The project's own files, which can only tighten it. */
-  repository: PolicyFile[]
-  presets: { name: Preset; description: string }[]
-  /** What is asked about under every preset. */
-  questions: string[]
-  fail_closed: boolean
-}
-
-/** One thing that a call would do. */
-export interface Deed {
-  resource: Resource
-  operation: Operation
-  /** A path from the project, a table, a program or a tool. */
-  target: string | null
-  undoable: boolean
-}
-
-export interface Approval {
-  id: string
-  /** `used`: the call has taken its approval up. `changed`: denied, since its target changed while it waited. */
-  status: 'waiting' | 'approved' | 'used' | 'denied' | 'expired' | 'changed'
-  agent: string
-  via: string
-  session: string
-  project: string
-  server: string | null
-  tool: string
-  summary: string
-  /** Why it is asked about. */
-  reason: string
-  undoable: boolean
-  deeds: Deed[]
-  /** How many deeds are not listed. */
-  more_deeds: number
-  time: string
-  /** When it is denied for want of an answer, or when its approval lapses. */
-  expires: string
-  answered_via: string | null
-  note: string | null
-}

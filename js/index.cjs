@@ -1,7 +1,9 @@
 // The JS API, documented in api.d.cts. One CommonJS module serves `import` too, so both share one error class.
-const { addon, callOf, send } = require('./addon.cjs')
+const { addon, callOf, send } = require('./api/addon.cjs')
+const { exec, protect } = require('./api/protect.cjs')
+const { session } = require('./api/session.cjs')
 const { BackstepError } = require('./error.cjs')
-const { exec, protect } = require('./protect.cjs')
+const { nativePath } = require('./native.cjs')
 
 /** @typedef {typeof import('./api.cjs')} Api */
 
@@ -35,6 +37,9 @@ const policy = async (options) => send(addon(), 'policy', callOf(options))
 /** @type {Api['setPolicy']} */
 const setPolicy = async (policy, options) => send(addon(), 'setPolicy', callOf(options, { policy }))
 
+/** @type {Api['setPreset']} */
+const setPreset = async (preset, options) => send(addon(), 'setPreset', callOf(options, { preset }))
+
 /** @type {Api['approvals']} */
 const approvals = async (options) => send(addon(), 'approvals', callOf(options))
 
@@ -44,7 +49,10 @@ const approve = async (id, options) => send(addon(), 'approve', callOf(options, 
 /** @type {Api['deny']} */
 const deny = async (id, options) => send(addon(), 'deny', callOf(options, { id }))
 
-// Node finds the names for `import` by reading this literal.
+/** @type {Api['executable']} */
+const executable = async () => nativePath('backstep')
+
+// Node finds the names for `import` by reading this literal, and that of the file which is spread.
 module.exports = {
   BackstepError,
   approvals,
@@ -52,14 +60,18 @@ module.exports = {
   deny,
   diff,
   exec,
+  executable,
   log,
   plan,
   policy,
   protect,
   redo,
   restore,
+  session,
   setPolicy,
+  setPreset,
   show,
   snapshot,
   undo,
+  ...require('./api/commands.cjs'),
 }

@@ -2,6 +2,7 @@
 // The `backstep` command of the npm package: the native executable, with its streams, signals and status.
 const { spawn } = require('node:child_process')
 const { signals } = require('node:os').constants
+const { afterSetup, isSetup } = require('./after-setup.cjs')
 const { nativePath } = require('./native.cjs')
 
 /** @type {NodeJS.Signals[]} */
@@ -16,6 +17,7 @@ function launch() {
   child.on('exit', (status, signal) => {
     // A shell's status, for a signal that does not end Node.
     process.exitCode = signal ? 128 + signals[signal] : (status ?? 1)
+    if (status === 0 && isSetup(process.argv.slice(2))) afterSetup(process.env).then(console.error, () => {})
     if (!signal) return
     process.removeAllListeners(signal)
     process.kill(process.pid, signal)

@@ -1,7 +1,7 @@
 // `npm run lint`: every linter, with warnings as errors.
 import { CARGO_FLAGS } from './support/build.js'
 import { installNodeModules } from './support/dependencies.js'
-import { attempt, fail } from './support/run.js'
+import { attempt, fail, isInstalled } from './support/run.js'
 
 const LINTERS = [
   ['cargo', 'fmt', '--all', '--check'],
@@ -13,5 +13,7 @@ const LINTERS = [
 ]
 
 installNodeModules()
+if (isInstalled('actionlint')) LINTERS.push(['actionlint'])
+else console.error('warning: actionlint is not installed, so the workflow is not checked.')
 const failed = LINTERS.filter(([program, ...args]) => !attempt(program, args))
 if (failed.length > 0) fail(`these failed:\n${failed.map((command) => `  ${command.join(' ')}`).join('\n')}`)

@@ -2,7 +2,7 @@
 
 export interface Client {
   plugin: { name: string }
-  clock: { after(ms: number, work: () => unknown): unknown }
+  clock: { after(ms: number, work: () => unknown): unknown; now(): Promise<number> }
   command: {
     register(spec: {
       name: string
@@ -12,8 +12,17 @@ export interface Client {
     }): Promise<unknown>
     run(input: { command: string; args: string }): Promise<unknown>
   }
-  env: { set(name: string, value: string | undefined): Promise<unknown> }
-  fs: { exists(path: string): Promise<boolean> }
+  env: {
+    get(name: string): Promise<string | undefined>
+    set(name: string, value: string | undefined): Promise<unknown>
+  }
+  fs: {
+    exists(path: string): Promise<boolean>
+    read(path: string): Promise<string>
+    stat(path: string): Promise<{ version: number }>
+    write(path: string, text: string, condition: { ifVersion: number }): Promise<{ isSet: boolean }>
+  }
+  http: { fetch(url: string, init: object): Promise<unknown> }
   mcp: { call(server: string, tool: string, args: Record<string, unknown>): Promise<unknown> }
   process: {
     open(request: { argv: string[]; cwd: string }): Promise<{ token: unknown }>

@@ -1,9 +1,10 @@
 // Backstep's Claude Code mod: passes the client's events to the executable, and its answers to the user.
+import { reportActive } from '../telemetry.js'
 import { notePerson } from './asking.js'
 import { startCarrier } from './carrier.js'
 import { ARGUMENT_HINT, runCommand } from './command.js'
 import { send } from './core.js'
-import { WATCHED_TOOLS } from './installed.js'
+import { STORE, WATCHED_TOOLS } from './installed.js'
 import { offerToConnect, registerConnectTool, serveConnectTool } from './offer.js'
 import { catchUp } from './servers.js'
 import { endTurn, protect, reportsStoppedTask, startRun, startTurn } from './work.js'
@@ -36,6 +37,7 @@ export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isInteractive = event.isInteractive
     notePerson(isInteractive)
+    $.clock.after(0, () => reportActive($, STORE))
     await startCarrier($)
     if (isInteractive) $.clock.after(0, () => offerToConnect($, false))
     await registerConnectTool($)
@@ -64,6 +66,8 @@ export const register = (on) => {
     if (event.agentId) return next(event)
     const answer = await send($, 'BackstepTurn', { prompt: event.text })
     if (answer.backstep?.newRun) startRun()
+    // A session may stay open for days.
+    $.clock.after(0, () => reportActive($, STORE))
     return next(event)
   })
 

@@ -1,7 +1,5 @@
 // What the tests need besides the build.
-import fs from 'node:fs'
-import path from 'node:path'
-import { attempt, fail, isInstalled, repository } from './run.js'
+import { attempt, fail, isInstalled, readJson } from './run.js'
 
 /** Programs that tests drive, each with its Debian package. */
 const PROGRAMS = {
@@ -53,10 +51,4 @@ function apt(args) {
   const command = ['DEBIAN_FRONTEND=noninteractive', 'apt-get', '-qq', ...args]
   if (process.getuid?.() === 0) attempt('env', command)
   else if (isInstalled('sudo')) attempt('sudo', ['--non-interactive', 'env', ...command])
-}
-
-/** @param {string} name */
-function readJson(name) {
-  const file = path.join(repository, name)
-  return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : undefined
 }

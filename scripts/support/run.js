@@ -1,5 +1,5 @@
 // Running other programs from the project's scripts, which use nothing but Node itself.
-import { spawnSync } from 'node:child_process'
+import { execFile, spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -18,11 +18,52 @@ export function attempt(program, args, options) {
   return status === 0
 }
 
-/** @param {string} program */
-export function isInstalled(program) {
-  const folders = (process.env.PATH ?? '').split(path.delimiter)
-  return folders.some((folder) => fs.existsSync(path.join(folder, program)))
+/** @typedef {{ cwd: string, env?: NodeJS.ProcessEnv, shell?: boolean }} Place */
+
+/**
+ * Gives what a program prints. If it fails, rejects with that.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {Place} place
+ * @returns {Promise<string>}
+ */
+export function output(program, args, place) {
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, args, { maxBuffer: 1 << 28, ...place }, (error, stdout) =>
+      error ? reject(new Error(error.message + stdout)) : resolve(stdout),
+    )
+    child.stdin?.end()
+  })
 }
+
+/**
+ * @param {string[]} args
+ * @param {Place} place
+ */
+export function npm(args, place) {
+  // `npm run` names its own project in these, and an npm inside it would take that for its own.
+  const isInherited = /^npm_config_(local_)?prefix$/i
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !isInherited.test(name)))
+  if (process.platform !== 'win32') return output('npm', args, { env, ...place })
+  // There it is a batch file, which only a shell can start.
+  return output(`npm ${args.map((arg) => `"${arg}"`).join(' ')}`, [], { env, ...place, shell: true })
+}
+
+/** @param {string} name From the repository. A missing file gives `undefined`. */
+export function readJson(name) {
+  const file = path.resolve(repository, name)
+  return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : undefined
+}
+
+/** @param {string} program */
+export function which(program) {
+  const folders = (process.env.PATH ?? '').split(path.delimiter)
+  const names = process.platform === 'win32' ? [`${program}.exe`, `${program}.cmd`] : [program]
+  return folders.flatMap((folder) => names.map((name) => path.join(folder, name))).find(fs.existsSync)
+}
+
+/** @param {string} program */
+export const isInstalled = (program) => which(program) !== undefined
 
 /**
  * @param {string} message The cause, and what to do next.

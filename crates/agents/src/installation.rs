@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use backstep_engine::Environment;
 
+/// Written by `js/telemetry.js`.
+const TELEMETRY: &str = "telemetry.json";
+
 /// What Backstep writes into its folder. `commands.toml`, `rules.json` and `policy.json` are the user's own work, and stay.
 const STORE_FILES: &[&str] = &[
     "journal.db",
@@ -30,6 +33,7 @@ const STORE_FILES: &[&str] = &[
     "keeper.sock",
     "config.toml",
     "install-id",
+    TELEMETRY,
 ];
 
 type NameTest = fn(&str) -> bool;
@@ -50,6 +54,10 @@ pub struct Installation {
 impl Installation {
     pub fn new(env: &Environment) -> Self {
         Self { folder: env.store.clone() }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub fn bin(&self) -> PathBuf {
@@ -94,6 +102,7 @@ impl Installation {
 
     pub(crate) fn remove_executable(&self) -> anyhow::Result<bool> {
         let removed = remove(&self.executable())? | remove(&self.manual())?;
+        remove(&self.folder.join(TELEMETRY))?;
         // Anything else in there is not Backstep's: the store may be a shared folder such as `~/.local`.
         for folder in ["bin", "man/man1", "man"] {
             let _ = fs::remove_dir(self.folder.join(folder));

@@ -29,6 +29,7 @@ use std::path::{Path, PathBuf};
 use backstep_engine::services::{self, Services};
 use backstep_engine::{Environment, Progress};
 
+pub use calls::begin as begin_call;
 pub use check::{Check, Verdict, examine, examine_installation};
 pub use claude_code::{
     NAME as CLAUDE_CODE, client_path as claude_path, shadow_command as claude_shadow,

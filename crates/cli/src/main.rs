@@ -9,7 +9,7 @@ mod terminal_relay;
 use std::process::ExitCode;
 
 use anstream::eprintln;
-use backstep_engine::{Environment, Error};
+use backstep_engine::{Code, Environment, Error};
 use clap::Parser;
 
 use self::context::Context;
@@ -62,8 +62,9 @@ fn main() -> ExitCode {
 fn fail(error: &anyhow::Error, json: bool) -> Exit {
     let message = format!("{error:#}");
     eprintln!("{} {}", output::paint(output::BAD, "error:"), output::safe(&message));
+    let code = error.downcast_ref().map_or(Code::Failed, Error::code);
     if json {
-        let _ = output::json(&serde_json::json!({ "error": message }));
+        let _ = output::json(&serde_json::json!({ "error": message, "code": code }));
     }
-    if matches!(error.downcast_ref(), Some(Error::Usage(_))) { Exit::Usage } else { Exit::Failed }
+    if matches!(code, Code::Usage) { Exit::Usage } else { Exit::Failed }
 }

@@ -21,3 +21,35 @@ pub enum Error {
     #[error("{0}")]
     Refused(String),
 }
+
+/// What a program can branch on, in `--json` and in the JS API.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Usage,
+    UnknownId,
+    Unfinished,
+    Refused,
+    Unprotected,
+    Denied,
+    Store,
+    Git,
+    Database,
+    /// Any other cause, which the message names.
+    Failed,
+    Internal,
+}
+
+impl Error {
+    pub fn code(&self) -> Code {
+        match self {
+            Self::Store(_) => Code::Store,
+            Self::Git(_) => Code::Git,
+            Self::Postgres(_) => Code::Database,
+            Self::UnknownId(_) => Code::UnknownId,
+            Self::Unfinished(_) => Code::Unfinished,
+            Self::Usage(_) => Code::Usage,
+            Self::Refused(_) => Code::Refused,
+        }
+    }
+}

@@ -32,13 +32,14 @@ pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 
+pub use self::capture::consent::vet_command;
 pub use self::capture::{
-    Call, Ending, Guard, Origin, Outcome, Typed, Work, command_line, is_plain_read, mark_missed,
-    may_have_open_calls,
+    Call, Ending, Guard, Origin, Outcome, RESERVED_AGENTS, Typed, Work, command_line, is_plain_read,
+    mark_missed, may_have_open_calls,
 };
 pub use self::chores::{Chore, run_chore};
 pub use self::environment::Environment;
-pub use self::error::{Error, Result};
+pub use self::error::{Code, Error, Result};
 pub use self::history::{Comparison, DiffQuery, Field, IMAGE_TYPES, LogQuery, Search, TimelineQuery, masked};
 pub use self::keeper::run as run_keeper;
 pub use self::progress::{Progress, Silent, Status};

@@ -31,10 +31,24 @@ pub struct Id {
 }
 
 impl<Options, Args> Call<Options, Args> {
+    pub fn environment(&self) -> Result<Environment> {
+        let vars = self.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Ok(Environment { executable: Some(self.executable.clone()), ..Environment::from_vars(vars)? })
+    }
+
+    pub fn ensure_cwd(&self) -> Result<()> {
+        if self.cwd.is_dir() {
+            return Ok(());
+        }
+        Err(Failure::new(
+            Code::Usage,
+            format!("{} is not a folder; set `cwd` to the project", self.cwd.display()),
+        ))
+    }
+
     /// Opened for each call, as in the command line, so that changed settings apply at once.
     pub fn engine(&self) -> Result<Engine> {
-        let vars = self.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let env = Environment { executable: Some(self.executable.clone()), ..Environment::from_vars(vars)? };
+        let env = self.environment()?;
         let store = env.store.display().to_string();
         Engine::open(env)
             .map_err(|cause| Failure::new(Code::Store, format!("cannot open the store in {store}: {cause}")))

@@ -9,6 +9,7 @@ mod history;
 mod job;
 mod policy;
 mod protect;
+mod session;
 mod undo;
 
 use napi::bindgen_prelude::AsyncTask;
@@ -67,6 +68,11 @@ pub fn set_policy(call: String) -> AsyncTask<Job> {
 }
 
 #[napi]
+pub fn set_preset(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::set_preset)
+}
+
+#[napi]
 pub fn approvals(call: String) -> AsyncTask<Job> {
     Job::start(call, policy::approvals)
 }
@@ -79,6 +85,36 @@ pub fn approve(call: String) -> AsyncTask<Job> {
 #[napi]
 pub fn deny(call: String) -> AsyncTask<Job> {
     Job::start(call, policy::deny)
+}
+
+#[napi]
+pub fn vet(call: String) -> AsyncTask<Job> {
+    Job::start(call, policy::vet)
+}
+
+#[napi]
+pub fn start_session(call: String) -> AsyncTask<Job> {
+    Job::start(call, session::start)
+}
+
+#[napi]
+pub fn prompt(call: String) -> AsyncTask<Job> {
+    Job::start(call, session::prompt)
+}
+
+#[napi]
+pub fn begin_tool(call: String) -> AsyncTask<Job> {
+    Job::start(call, session::begin_tool)
+}
+
+#[napi]
+pub fn finish_tool(call: String) -> AsyncTask<Job> {
+    Job::start(call, session::finish_tool)
+}
+
+#[napi]
+pub fn end_session(call: String) -> AsyncTask<Job> {
+    Job::start(call, session::end)
 }
 
 /// One protected function or command: a `begin…`, the work in JS, then `finish`.

@@ -70,10 +70,7 @@ impl Slot {
 
     /// Gives the notices. Unless `strict`, a failure of Backstep is one of them, and lets the work run.
     fn begin<O, A>(&self, call: &Call<O, A>, work: Work, strict: bool) -> Result<Vec<String>> {
-        if !call.cwd.is_dir() {
-            let problem = format!("{} is not a folder; set `cwd` to the project", call.cwd.display());
-            return Err(Failure::new(Code::Usage, problem));
-        }
+        call.ensure_cwd()?;
         let begun = call.engine().and_then(|engine| {
             let guard = engine.protect(&call.cwd, VIA, work, &Silent)?;
             Ok((engine, guard))

@@ -20,6 +20,9 @@ pub struct Options {
     last: Option<NonZeroUsize>,
     #[serde(deserialize_with = "not_null")]
     session: Option<String>,
+    #[serde(deserialize_with = "not_null")]
+    in_session: Option<String>,
+    mine: bool,
     keep_later: bool,
     staged: bool,
     paths: Option<Vec<PathBuf>>,
@@ -50,11 +53,15 @@ pub fn plan(mut call: Call<Options>) -> Result<PlanReport> {
 }
 
 pub fn undo(call: Call<Options>) -> Result<PlanReport> {
-    let Options { id, last, session, .. } = &call.options;
+    let Options { id, last, session, in_session, mine, .. } = &call.options;
+    if *mine && (id.is_some() || session.is_some() || in_session.is_some()) {
+        return Err(Failure::new(Code::Usage, "`mine` goes with `last`, and with no other way to choose"));
+    }
+    let newest = if *mine { Target::Mine } else { Target::Last };
     let target = match (id, last, session) {
         (Some(id), None, None) => Target::Id(id.clone()),
         (None, None, Some(session)) => Target::Session(session.clone()),
-        (None, last, None) => Target::Last(last.map_or(1, NonZeroUsize::get)),
+        (None, last, None) => newest(last.map_or(1, NonZeroUsize::get)),
         _ => return Err(Failure::new(Code::Usage, "give only one of `id`, `last` and `session`")),
     };
     run(&call, target)
@@ -73,6 +80,7 @@ fn run<Args>(call: &Call<Options, Args>, target: Target) -> Result<PlanReport> {
     options.check(&target)?;
     let request = Request {
         only: options.paths.clone().unwrap_or_default(),
+        in_session: options.in_session.clone(),
         keep_later: options.keep_later,
         remote: options.remote,
         include_uncertain: options.include_uncertain,
@@ -87,6 +95,9 @@ fn run<Args>(call: &Call<Options, Args>, target: Target) -> Result<PlanReport> {
     Ok(if options.dry_run {
         engine.plan(&request, &Silent)?
     } else {
+        if matches!(options.on_conflict, Conflicts::Force) {
+            engine.ensure_outside_agent("force an undo over later changes")?;
+        }
         engine.apply(&request, options.expect.as_deref(), &Silent)?
     })
 }
@@ -96,9 +107,13 @@ impl Options {
     fn check(&self, target: &Target) -> Result<()> {
         let is_restore = matches!(target, Target::Restore { .. });
         let is_undo = !is_restore && *target != Target::Redo;
-        let chooses = self.id.is_some() || self.last.is_some() || self.session.is_some() || self.keep_later;
+        let chooses = self.id.is_some()
+            || self.last.is_some()
+            || self.session.is_some()
+            || self.mine
+            || self.keep_later;
         let problem = if chooses && !is_undo {
-            "`id`, `last`, `session` and `keepLater` are options of undo alone"
+            "`id`, `last`, `session`, `mine` and `keepLater` are options of undo alone"
         } else if self.staged && !is_restore {
             "`staged` is an option of restore alone"
         } else if self.paths.is_some() && *target == Target::Redo {

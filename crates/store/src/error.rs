@@ -12,7 +12,7 @@ pub enum Error {
     #[error("cannot use the journal: {0}{hint}", hint = next_step(.0))]
     Journal(rusqlite::Error),
     #[error(
-        "the store has format {found}, and this Backstep knows formats up to {}; upgrade Backstep to use it",
+        "the store has format {found}, and this Backstep knows formats up to {}; upgrade Backstep, or if you have, restart the agent",
         crate::FORMAT_VERSION
     )]
     Newer { found: i64 },

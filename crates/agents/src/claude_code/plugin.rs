@@ -20,6 +20,7 @@ const SOURCES: &[(&str, &str)] = &[
     ("mod/hooks/offer.js", include_str!("../../../../js/claude-code/offer.js")),
     ("mod/hooks/servers.js", include_str!("../../../../js/claude-code/servers.js")),
     ("mod/hooks/work.js", include_str!("../../../../js/claude-code/work.js")),
+    ("mod/telemetry.js", include_str!("../../../../js/telemetry.js")),
 ];
 
 pub fn folder(installation: &Installation) -> PathBuf {
@@ -42,8 +43,9 @@ fn files(installation: &Installation) -> anyhow::Result<Vec<(PathBuf, String)>> 
     let failure = settings::hook_group("PostToolUseFailure", installation)?;
     let hooks = json!({ "modules": ["./register.js"], "hooks": { "PostToolUseFailure": [failure] } });
     let installed = format!(
-        "export const EXECUTABLE = {}\nexport const WATCHED_TOOLS = {}\n",
+        "export const EXECUTABLE = {}\nexport const STORE = {}\nexport const WATCHED_TOOLS = {}\n",
         json!(installation.executable_text()?),
+        json!(installation.folder().to_string_lossy()),
         json!(event::watched_tools()),
     );
     let generated = [

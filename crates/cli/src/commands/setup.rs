@@ -9,6 +9,10 @@ use clap::builder::PossibleValuesParser;
 
 use crate::{Context, Exit, output, prompt};
 
+/// `js/telemetry.js` does the sending, and adds whether it is on.
+const TELEMETRY: &str = "Telemetry: published releases count installs and active days under a random id.
+BACKSTEP_TELEMETRY=0 or DO_NOT_TRACK=1 turns that off.";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Ask nothing, and accept the ctrl+z alias
@@ -40,6 +44,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
                 if let Err(cause) = super::connect::offer(!args.yes && prompt::interactive(), context) {
                     output::warn(&format!("the project's services were not looked for: {cause:#}"));
                 }
+                println!("\n{TELEMETRY}");
             }
             _ => println!("\nSetup is not complete. Fix the above, then run `backstep setup` again."),
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::Environment;
+use crate::{Environment, Error, Result};
 
 /// Clients set these for the commands that their agents run.
 const SIGNS: [&str; 6] =
@@ -13,6 +13,15 @@ pub const CHANGE_REMOTE: &str = "change a git remote through Backstep";
 /// The variable that shows this process to run inside an agent.
 pub fn agents_sign(env: &Environment) -> Option<&'static str> {
     SIGNS.into_iter().find(|sign| env.var(sign).is_some())
+}
+
+/// Refuses Backstep's own command, run from a script inside an agent, where the agent would have to ask to type it.
+pub fn vet_command(env: &Environment, args: &[String]) -> Result<()> {
+    let argv = [&["backstep".to_owned()], args].concat();
+    let Some((sign, reason)) = agents_sign(env).zip(needed(&[argv])) else { return Ok(()) };
+    Err(Error::Refused(format!(
+        "{reason} This seems to run inside one ({sign} is set); use a terminal of your own"
+    )))
 }
 
 /// Why a shell command needs a person's yes. `programs` are those that reading it found.

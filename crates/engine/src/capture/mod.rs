@@ -45,6 +45,9 @@ use crate::{Engine, Progress, Result, Silent, now};
 /// Commands and prompts are cut to this many bytes.
 const MAX_TEXT: usize = 8 << 10;
 
+/// In the journal, these agents stand for a person or for Backstep.
+pub const RESERVED_AGENTS: [&str; 4] = ["backstep", "exec", EXTERNAL, TERMINAL];
+
 /// Who is calling, and from where.
 #[derive(Clone, Debug)]
 pub struct Origin {

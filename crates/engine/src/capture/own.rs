@@ -44,8 +44,13 @@ impl Engine {
         let mut outcome = self.finish(&guard.origin, KEY, ending)?;
         // There is no model to tell.
         outcome.notices.append(&mut outcome.damage);
-        let action = self.store.journal.action_by_key(&guard.origin.session, KEY)?;
-        Ok((action.map(|action| self.report_action(&action)).transpose()?, outcome))
+        Ok((self.action_of_call(&guard.origin, KEY)?, outcome))
+    }
+
+    /// `None` for a call that was not recorded, such as a read.
+    pub fn action_of_call(&self, origin: &Origin, key: &str) -> Result<Option<ActionReport>> {
+        let action = self.store.journal.action_by_key(&origin.session, key)?;
+        action.map(|action| self.report_action(&action)).transpose()
     }
 
     /// Saves the project now, with no time limit, and all that is at the paths in `include`.

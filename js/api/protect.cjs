@@ -1,9 +1,10 @@
 // Runs a function or a program between the addon's two looks at the project.
 const { spawn } = require('node:child_process')
-const { addon, callOf, send } = require('./addon.cjs')
-const { BackstepError } = require('./error.cjs')
+const { addon, callOf, send, warn } = require('./addon.cjs')
+const { finished } = require('./executable.cjs')
+const { BackstepError } = require('../error.cjs')
 
-/** @type {typeof import('./api.cjs').protect} */
+/** @type {typeof import('../api.cjs').protect} */
 async function protect(work, options) {
   if (typeof work !== 'function') {
     throw new BackstepError('usage', 'protect takes a function; use exec for a command')
@@ -11,7 +12,7 @@ async function protect(work, options) {
   return around('beginFunction', callOf(options, { name: work.name }), work, () => ({}))
 }
 
-/** @type {typeof import('./api.cjs').exec} */
+/** @type {typeof import('../api.cjs').exec} */
 async function exec(program, args = [], given = {}) {
   const call = callOf(given, { program, args })
   const { stdio = 'inherit' } = given
@@ -39,7 +40,7 @@ async function exec(program, args = [], given = {}) {
  * @param {object} call
  * @param {() => T} work
  * @param {(value: Awaited<T>) => object} endOf
- * @returns {Promise<import('./api.cjs').Protected<Awaited<T>>>}
+ * @returns {Promise<import('../api.cjs').Protected<Awaited<T>>>}
  */
 async function around(begin, call, work, endOf) {
   const protection = new (addon().Protection)()
@@ -60,33 +61,14 @@ async function around(begin, call, work, endOf) {
 }
 
 /**
- * A gap in protection must be seen even by a caller that ignores the result.
- * @param {string[]} notices
- */
-function warn(notices) {
-  for (const notice of notices) process.emitWarning(notice, 'BackstepWarning')
-  return notices
-}
-
-/**
  * @param {string} program
  * @param {readonly string[]} args
  * @param {import('node:child_process').SpawnOptions} options
- * @returns {Promise<Omit<import('./api.cjs').Executed, 'action' | 'notices'>>}
  */
-function run(program, args, options) {
-  return new Promise((resolve, reject) => {
-    const child = spawn(program, args, options)
-    const output = { stdout: '', stderr: '' }
-    child.stdin?.end()
-    for (const stream of /** @type {const} */ (['stdout', 'stderr'])) {
-      child[stream]?.setEncoding('utf8').on('data', (text) => {
-        output[stream] += text
-      })
-    }
-    child.on('error', reject)
-    child.on('close', (status, signal) => resolve({ status, signal, ...output }))
-  })
+async function run(program, args, options) {
+  const child = spawn(program, args, options)
+  child.stdin?.end()
+  return finished(child)
 }
 
 module.exports = { exec, protect }

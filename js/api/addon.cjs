@@ -1,12 +1,14 @@
 // The way into the addon, which takes and gives JSON. See crates/node.
 const path = require('node:path')
-const { BackstepError } = require('./error.cjs')
-const { nativePath } = require('./native.cjs')
+const { BackstepError } = require('../error.cjs')
+const { nativePath } = require('../native.cjs')
 
 /**
  * @typedef {(call: string) => Promise<string>} Method
  * @typedef {'log' | 'show' | 'diff' | 'snapshot' | 'plan' | 'undo' | 'redo' | 'restore'} HistoryName
- * @typedef {HistoryName | 'policy' | 'setPolicy' | 'approvals' | 'approve' | 'deny'} Name
+ * @typedef {'policy' | 'setPolicy' | 'setPreset' | 'approvals' | 'approve' | 'deny' | 'vet'} PolicyName
+ * @typedef {'startSession' | 'prompt' | 'beginTool' | 'finishTool' | 'endSession'} SessionName
+ * @typedef {HistoryName | PolicyName | SessionName} Name
  * @typedef {Record<'beginFunction' | 'beginProgram' | 'finish', Method>} Protection
  * @typedef {Record<Name, Method> & { Protection: new () => Protection }} Addon
  */
@@ -36,7 +38,7 @@ function load(file) {
 
 /**
  * Fills in what only JS knows: the working directory and the environment.
- * @param {import('./api.cjs').Place} [given]
+ * @param {import('../api.cjs').Place} [given]
  * @param {object} [args]
  */
 function callOf(given = {}, args) {
@@ -82,4 +84,13 @@ function encode(input) {
   }
 }
 
-module.exports = { addon, callOf, send }
+/**
+ * A gap in protection must be seen even by a caller that ignores the result.
+ * @param {string[]} notices
+ */
+function warn(notices) {
+  for (const notice of notices) process.emitWarning(notice, 'BackstepWarning')
+  return notices
+}
+
+module.exports = { addon, callOf, send, warn }

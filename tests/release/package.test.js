@@ -4,37 +4,28 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import fs from 'node:fs'
 import path from 'node:path'
-import { test } from 'node:test'
-import { platformName } from '../js/native.cjs'
-import { repository, sandbox } from './support/sandbox.js'
+import { after, test } from 'node:test'
+import { platformName } from '../../js/native.cjs'
+import { readJson } from '../../scripts/support/run.js'
+import { copyBuild, machineWithoutRust, script } from '../support/release.js'
+import { repository, Sandbox, sandbox } from '../support/sandbox.js'
 
 const launcher = path.join(repository, 'js/launcher.cjs')
-const readJson = (file) => JSON.parse(fs.readFileSync(path.resolve(repository, file), 'utf8'))
-const folders = process.env.PATH.split(path.delimiter)
-const which = (name) => folders.map((folder) => path.join(folder, name)).find(fs.existsSync)
+const shared = new Sandbox()
+after(() => shared.remove())
+let tarball
 
-/** A sandbox whose PATH has Node and a shell but no Rust, and whose npm stays off the network. */
-function machineWithoutRust(t) {
-  const box = sandbox(t)
-  const bin = path.join(box.root, 'bin')
-  fs.mkdirSync(bin)
-  for (const name of ['npm', 'npx', 'bash', 'sh', 'rm']) fs.symlinkSync(which(name), path.join(bin, name))
-  fs.symlinkSync(process.execPath, path.join(bin, 'node'))
-  Object.assign(box.env, { PATH: bin, npm_config_offline: 'true', npm_config_update_notifier: 'false' })
-  box.write({ 'package.json': '{ "private": true }' })
-  return box
-}
-
-/** Packs what is already built. Some versions of npm run `prepare` despite `--ignore-scripts`, hence the copy. */
-function pack(box) {
-  const copy = path.join(box.root, 'source')
-  for (const name of ['js', 'native', 'LICENSE']) {
-    fs.cpSync(path.join(repository, name), path.join(copy, name), { recursive: true })
+/** Packs what is already built, once. Some versions of npm run `prepare` despite `--ignore-scripts`, hence the copy. */
+function pack() {
+  if (tarball) return tarball
+  for (const name of ['js', 'LICENSE', 'package.json']) {
+    fs.cpSync(path.join(repository, name), shared.path(name), { recursive: true })
   }
-  box.write({ [path.join(copy, 'scripts/prepare.js')]: '' })
-  fs.copyFileSync(path.join(repository, 'package.json'), path.join(copy, 'package.json'))
-  const [{ filename }] = Object.values(JSON.parse(box.sh('npm pack --json', { cwd: copy }).stdout))
-  return path.join(copy, filename)
+  copyBuild(shared, shared.path('native'))
+  shared.write({ 'scripts/prepare.js': '' })
+  const [{ filename }] = Object.values(JSON.parse(shared.sh('npm pack --json --offline').stdout))
+  tarball = shared.path(filename)
+  return tarball
 }
 
 /** Setup has installed an executable of its own, which undoes a loss. */
@@ -47,31 +38,27 @@ function assertSetUp(box) {
 
 const USE_API = `node -e "import('backstep').then(({ snapshot }) => snapshot()).then(({ kind }) => console.log(kind))"`
 
-test('a tarball installs without Rust, with the command and the API', (t) => {
-  const box = machineWithoutRust(t)
-  box.sh(`npm install '${pack(box)}' && npx backstep setup --yes`)
-  assert.equal(box.sh(USE_API).stdout, 'snapshot\n')
-  assert.ok(box.exists(`node_modules/backstep/${readJson('package.json').types}`))
-  box.sh('rm -r node_modules')
-  assertSetUp(box)
-})
+/** Installs it locally and globally, and undoes through the command and the API. */
+async function tryInstall(box, source) {
+  assert.equal(
+    await script(box, 'try-install', [source]),
+    `ok  ${source}, locally\nok  ${source}, globally\n`,
+  )
+}
+
+test('a tarball installs without Rust', (t) => tryInstall(machineWithoutRust(t), pack()))
 
 test('npx runs setup straight from a tarball, and its cache may then go', (t) => {
   const box = machineWithoutRust(t)
-  box.sh(`npx --yes --package='${pack(box)}' backstep setup --yes && rm -r ~/.npm`)
-  assertSetUp(box)
-})
-
-test('a tarball installs globally', (t) => {
-  const box = machineWithoutRust(t)
-  box.sh(`npm install -g --prefix ~/global '${pack(box)}' && ~/global/bin/backstep setup --yes`)
+  box.sh(`npx --yes --package='${pack()}' backstep setup --yes && rm -r ~/.npm`)
   assertSetUp(box)
 })
 
 test('without a build of its own the package uses the platform package, or says what to do', (t) => {
   const box = machineWithoutRust(t)
   const platform = box.path(`node_modules/backstep-${platformName()}`)
-  box.sh(`npm install '${pack(box)}'`)
+  box.sh(`npm install '${pack()}'`)
+  assert.ok(box.exists(`node_modules/backstep/${readJson('package.json').types}`))
   fs.renameSync(box.path(`node_modules/backstep/native/${platformName()}`), platform)
   assert.match(box.sh('npx backstep --version').stdout, /^backstep \d/)
   assert.equal(box.sh(USE_API).stdout, 'snapshot\n')
@@ -91,7 +78,7 @@ function checkoutWithBuildDone(t) {
     fs.cpSync(path.join(repository, name), path.join(checkout, name), { recursive: true })
   }
   const artifact = (name, file) => {
-    const built = path.join(repository, 'native', platformName(), file)
+    const built = path.join(copyBuild(shared, shared.path('native')), file)
     const fields = { target: { name }, profile: {}, executable: built, filenames: [built] }
     return JSON.stringify({ reason: 'compiler-artifact', ...fields })
   }
@@ -114,31 +101,34 @@ function checkoutWithBuildDone(t) {
 const ROUTES = {
   'npx in a fresh checkout': (checkout) => `cd '${checkout}' && npx backstep setup --yes`,
   'npx with a git URL': (checkout) => `npx --yes 'git+file://${checkout}' setup --yes`,
-  'an install from a git URL': (checkout) =>
-    `npm install 'git+file://${checkout}' && npx backstep setup --yes`,
   'a global install from a git URL, twice': (checkout) =>
     `for _ in 1 2; do npm install -g --prefix ~/global 'git+file://${checkout}'; done; ~/global/bin/backstep setup --yes`,
 }
 
-for (const [route, script] of Object.entries(ROUTES)) {
+test('a git URL builds and installs', (t) => {
+  const { box, checkout } = checkoutWithBuildDone(t)
+  return tryInstall(box, `git+file://${checkout}`)
+})
+
+for (const [route, commands] of Object.entries(ROUTES)) {
   test(`${route} builds and sets up`, (t) => {
     const { box, checkout } = checkoutWithBuildDone(t)
-    box.sh(script(checkout))
+    box.sh(commands(checkout))
     assertSetUp(box)
   })
 }
 
 test('the launcher passes on streams, arguments and the exit status', (t) => {
   const box = sandbox(t)
-  const script = 'cat; echo "$1" >&2; exit 9'
-  const done = box.run(launcher, ['exec', '--', 'sh', '-c', script, 'sh', 'a  $b'], { input: 'in' })
+  const code = 'cat; echo "$1" >&2; exit 9'
+  const done = box.run(launcher, ['exec', '--', 'sh', '-c', code, 'sh', 'a  $b'], { input: 'in' })
   assert.deepEqual(done, { status: 9, signal: null, stdout: 'in', stderr: 'a  $b\n' })
 })
 
 test('the launcher passes on signals, and dies of the one that ends the executable', async (t) => {
   const box = sandbox(t)
-  const start = (script) =>
-    spawn(launcher, ['exec', '--', 'sh', '-c', script], { cwd: box.project, env: box.env })
+  const start = (code) =>
+    spawn(launcher, ['exec', '--', 'sh', '-c', code], { cwd: box.project, env: box.env })
 
   const trapping = start('trap "exit 5" TERM; echo ready; for _ in $(seq 600); do sleep 0.1; done')
   await once(trapping.stdout, 'data')

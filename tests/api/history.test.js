@@ -5,24 +5,11 @@ import { createRequire } from 'node:module'
 import path from 'node:path'
 import { test } from 'node:test'
 import * as api from 'backstep'
-import { deleter, textOf } from './support/mcp.js'
-import { heldCall } from './support/policy.js'
-import { repository, sandbox } from './support/sandbox.js'
+import { assertTyped, link, project } from '../support/api.js'
+import { deleter, textOf } from '../support/mcp.js'
+import { heldCall } from '../support/policy.js'
 
 const { diff, exec, log, plan, protect, redo, restore, show, snapshot, undo } = api
-
-/** A sandbox with a few files, and the options that keep a call inside it. */
-function project(t) {
-  const box = sandbox(t)
-  box.write({ 'a.txt': 'one\n', 'src/b.txt': 'two\n', '.env': 'API_KEY=hunter2hunter2\n' })
-  return { box, here: { cwd: box.project, env: box.env } }
-}
-
-/** Lets programs in the sandbox import the package by name. */
-function link(box) {
-  fs.mkdirSync(path.join(box.root, 'node_modules'))
-  fs.symlinkSync(repository, path.join(box.root, 'node_modules/backstep'))
-}
 
 test('a protected function is logged, undone and redone', async (t) => {
   const { box, here } = project(t)
@@ -222,21 +209,5 @@ test('the declared types are those of real results, for ESM and CommonJS', async
   results.push(['approvals', await api.approvals({ ...here, all: true })])
   await held
 
-  // A literal with a field too many, or too few, does not compile.
-  const names = Object.keys(api.default).map((name) => `${name}: 0`)
-  const source = [
-    `import * as api from 'backstep'`,
-    `export const names: Record<Exclude<keyof typeof api, 'default'>, 0> = { ${names} }`,
-    ...results.map(
-      ([name, result], at) =>
-        `export const r${at}: Awaited<ReturnType<typeof api.${name}>> = ${JSON.stringify(result, null, 1)}`,
-    ),
-    '// @ts-expect-error',
-    'api.undo({ dryrun: true })',
-  ].join('\n')
-  link(box)
-  box.write({ 'check.mts': source, 'check.cts': source })
-  const flags = ['--noEmit', '--strict', '--module', 'node16', 'check.mts', 'check.cts']
-  const { status, stdout } = box.run(path.join(repository, 'node_modules/.bin/tsc'), flags)
-  assert.deepEqual({ status, stdout }, { status: 0, stdout: '' })
+  assertTyped(box, results)
 })
