@@ -12,9 +12,18 @@ function platformName() {
   return `${name}-${maps.includes('/ld-musl-') ? 'musl' : 'gnu'}`
 }
 
-/** @param {'backstep' | 'backstep.node'} file */
-function nativePath(file) {
+/**
+ * @param {'backstep' | 'backstep.node'} name
+ * @param {string} platform
+ */
+function fileName(name, platform) {
+  return name === 'backstep' && platform.startsWith('win32') ? 'backstep.exe' : name
+}
+
+/** @param {'backstep' | 'backstep.node'} name */
+function nativePath(name) {
   const platform = platformName()
+  const file = fileName(name, platform)
   const built = path.join(__dirname, '../native', platform, file)
   if (fs.existsSync(built)) return built
   try {
@@ -22,10 +31,10 @@ function nativePath(file) {
   } catch {
     throw new BackstepError(
       'not_built',
-      `this copy of Backstep has no build for ${platform}. Run \`npm run build\` in a checkout, ` +
-        'or install a tarball that was packed on this platform.',
+      `this copy of Backstep has no build for ${platform}. Install it again with its optional dependencies, ` +
+        'run `npm run build` in a checkout, or install a tarball that was packed on this platform.',
     )
   }
 }
 
-module.exports = { nativePath, platformName }
+module.exports = { fileName, nativePath, platformName }

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import path from 'node:path'
-import { platformName } from '../../js/native.cjs'
+import { fileName, platformName } from '../../js/native.cjs'
 import { fail, isInstalled, repository } from './run.js'
 
 /** Every cargo command takes these, so that they all share one compiled dependency tree. */
@@ -50,10 +50,10 @@ function compile(targets) {
 /**
  * By rename, since the old file may be running or mapped.
  * @param {string} source
- * @param {string} name
+ * @param {'backstep' | 'backstep.node'} name
  */
 function install(source, name) {
-  const destination = path.join(repository, 'native', platformName(), name)
+  const destination = path.join(repository, 'native', platformName(), fileName(name, platformName()))
   const temporary = `${destination}.${process.pid}`
   fs.mkdirSync(path.dirname(destination), { recursive: true })
   fs.copyFileSync(source, temporary)

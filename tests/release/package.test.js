@@ -5,7 +5,7 @@ import { once } from 'node:events'
 import fs from 'node:fs'
 import path from 'node:path'
 import { after, test } from 'node:test'
-import { platformName } from '../../js/native.cjs'
+import { fileName, platformName } from '../../js/native.cjs'
 import { readJson } from '../../scripts/support/run.js'
 import { copyBuild, machineWithoutRust, script } from '../support/release.js'
 import { repository, Sandbox, sandbox } from '../support/sandbox.js'
@@ -155,6 +155,10 @@ test('the manifests agree on the version, and the lock file names no registry', 
   for (const platform of fs.readdirSync(path.join(repository, 'npm'))) {
     const manifest = readJson(`npm/${platform}/package.json`)
     assert.deepEqual([manifest.name, manifest.version], [`backstep-${platform}`, version])
+    assert.deepEqual(
+      manifest.files,
+      ['backstep', 'backstep.node'].map((name) => fileName(name, platform)),
+    )
   }
   assert.doesNotMatch(JSON.stringify(readJson('package-lock.json')), /"resolved"/)
 })
