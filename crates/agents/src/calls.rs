@@ -56,9 +56,9 @@ pub fn hold(
     begin: impl FnOnce(String) -> Outcome,
 ) -> Outcome {
     let Some(Objection::Ask(question)) = &outcome.objection else { return outcome };
-    let client = std::os::unix::process::parent_id();
+    let client = backstep_os::process::parent_id();
     let on_held = |id: &str| progress.update(&Status::Held { id: id.into() });
-    let is_waiting = || std::os::unix::process::parent_id() == client && has_time();
+    let is_waiting = || backstep_os::process::parent_id() == client && has_time();
     match approvals::hold(env, question, &on_held, &is_waiting) {
         Ok(()) => begin(question.token().into()),
         Err(refusal) => Outcome { objection: Some(Objection::Deny(refusal)), ..Outcome::default() },

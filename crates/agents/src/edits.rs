@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use backstep_os::fs::MetadataExt;
 use serde::{Deserialize, Serialize};
 
 use crate::installation::{Installation, replace, write_private};
@@ -204,14 +204,15 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> anyhow::Result<()> {
     let written = match fs::metadata(path) {
         Ok(old) => {
             ensure!(!old.permissions().readonly(), "it is read-only; make it writable");
-            overwrite(path, &old, content)
+            overwrite(path, content)
         }
         Err(_) => path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)),
     };
     written.context("cannot write it")
 }
 
-fn overwrite(path: &Path, old: &fs::Metadata, content: &[u8]) -> io::Result<()> {
+fn overwrite(path: &Path, content: &[u8]) -> io::Result<()> {
+    let old = backstep_os::fs::stat(path)?;
     if old.nlink() > 1 || !old.is_file() {
         return fs::write(path, content);
     }

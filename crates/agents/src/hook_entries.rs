@@ -21,7 +21,7 @@ pub fn command(installation: &Installation, agent: &str) -> anyhow::Result<Strin
 /// Recognises the hook of any installation, so that moving the store leaves no stale copy behind.
 pub fn is_ours(command: &str, agent: &str) -> bool {
     matches!(shlex::split(command).as_deref(), Some([program, hook, name])
-        if Path::new(program).ends_with("backstep") && hook == "hook" && name == agent)
+        if ["backstep", "backstep.exe"].iter().any(|name| Path::new(program).ends_with(name)) && hook == "hook" && name == agent)
 }
 
 /// The command that `settings` runs for `event`, if it is Backstep's.

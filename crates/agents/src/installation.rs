@@ -1,12 +1,12 @@
 //! Backstep's own durable files. Hooks need a path that outlives the npx cache and `cargo clean`.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use backstep_engine::Environment;
+use backstep_os::fs as os;
 
 /// What Backstep writes into its folder. `commands.toml`, `rules.json` and `policy.json` are the user's own work, and stay.
 const STORE_FILES: &[&str] = &[
@@ -57,7 +57,7 @@ impl Installation {
     }
 
     pub fn executable(&self) -> PathBuf {
-        self.bin().join("backstep")
+        self.bin().join("backstep").with_extension(std::env::consts::EXE_EXTENSION)
     }
 
     /// The executable's path for settings files, which hold text.
@@ -66,7 +66,8 @@ impl Installation {
         let text = path.to_str().with_context(|| {
             format!("{} is not valid UTF-8; set BACKSTEP_HOME to a folder whose name is", path.display())
         })?;
-        Ok(text.to_owned())
+        // Git Bash would take a backslash for an escape, and Windows reads either slash.
+        Ok(text.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 
     /// Where an agent's installer keeps files that the agent loads.
@@ -147,12 +148,11 @@ pub(crate) fn remove(path: &Path) -> anyhow::Result<bool> {
 
 /// Writes a file of Backstep's own unless it is already as wanted, and says whether it wrote.
 pub(crate) fn write_private(path: &Path, content: &[u8], mode: u32) -> io::Result<bool> {
-    let has_mode = fs::metadata(path).is_ok_and(|file| file.mode() & 0o777 == mode);
-    if has_mode && fs::read(path).is_ok_and(|old| old == content) {
+    if os::has_mode(path, mode) && fs::read(path).is_ok_and(|old| old == content) {
         return Ok(false);
     }
     if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        os::create_private_dir(folder)?;
     }
     replace(path, content, mode, None)?;
     Ok(true)
@@ -175,11 +175,11 @@ pub(crate) fn are_written(files: &[(PathBuf, String)]) -> bool {
 pub(crate) fn replace(path: &Path, content: &[u8], mode: u32, owner: Option<(u32, u32)>) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(content)?;
-    if let Some((user, group)) = owner {
-        // Only root may give a file away, and only root would otherwise take it from its owner.
-        let _ = std::os::unix::fs::fchown(file.as_file(), Some(user), Some(group));
+    if let Some(owner) = owner {
+        os::try_give(file.as_file(), owner);
     }
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
+    os::permissions(mode).map_or(Ok(()), |mode| file.as_file().set_permissions(mode))?;
     file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    let (_, draft) = file.keep()?;
+    os::swap_in(&draft, path).inspect_err(|_| drop(fs::remove_file(&draft)))
 }

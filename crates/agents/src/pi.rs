@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use backstep_engine::{Environment, Work};
+use backstep_engine::{Dialect, Environment, Work};
 
-use crate::client::event::{Deed, Event, News, Payload, Place, Prompt, Use, file, shell, unknown};
+use crate::client::event::{Deed, Event, News, Payload, Place, Prompt, Use, file, shell_in, unknown};
 use crate::client::extension::{self, Extension};
 use crate::client::{Client, WayIn};
 use crate::json_file::Syntax;
@@ -76,13 +76,13 @@ fn call(payload: &Payload) -> anyhow::Result<Option<Use>> {
     // The extension that provides the tool, unless it is Pi's own.
     let provider = payload.text("provider");
     let work = match tool {
-        "bash" => {
+        "bash" | "powershell" => {
+            let dialect = if tool == "bash" { Dialect::Bash } else { Dialect::PowerShell };
             let timeout =
                 input["timeout"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-            shell(payload.argument(&["command"])?, timeout)
+            shell_in(dialect, payload.argument(&["command"])?, timeout)
         }
         "write" | "edit" => payload.argument(&["path", "file_path"]).map_or_else(|_| unknown(input), named),
-        "powershell" => unknown(input),
         // Those of Pi's own that are left write only through calls that are reported in their turn.
         _ if provider.is_none() || READERS.contains(&tool) || hints["readOnlyHint"] == true => {
             return Ok(None);

@@ -37,7 +37,8 @@ pub fn rehearse(env: &Environment, title: &str, hook_command: &str, script: &Scr
 fn try_rehearse(env: &Environment, hook_command: &str, script: &Script) -> anyhow::Result<()> {
     let folder = tempfile::Builder::new().prefix("backstep-doctor-").tempdir();
     let folder = folder.context("cannot make a temporary folder; check TMPDIR")?;
-    let stage = Stage { env, root: folder.path().canonicalize()?, hook_command, shell: script.shell };
+    let stage =
+        Stage { env, root: backstep_os::fs::real_path(folder.path())?, hook_command, shell: script.shell };
     let file = stage.project().join("notes.txt");
     // Looks like a repository root, so that one above the temporary folder is not taken for the project.
     fs::create_dir_all(stage.project().join(".git"))?;
@@ -78,7 +79,10 @@ impl Stage<'_> {
             "prompt": "delete the notes",
             "tool_name": self.shell, "tool_use_id": "call", "tool_input": { "command": "rm notes.txt" },
         });
-        let done = self.run(Command::new("/bin/sh").args(["-c", self.hook_command]), &event.to_string());
+        let done = self.run(
+            Command::new(backstep_os::process::SHELL).args(["-c", self.hook_command]),
+            &event.to_string(),
+        );
         let done = done.with_context(|| format!("the {name} hook failed"))?;
         let answer: Value =
             serde_json::from_slice(&done.stdout).context("the hook did not answer in JSON")?;

@@ -4,6 +4,7 @@ mod commands;
 mod context;
 mod output;
 mod prompt;
+#[cfg_attr(windows, path = "terminal_relay/windows.rs")]
 mod terminal_relay;
 
 use std::process::ExitCode;

@@ -2,8 +2,6 @@
 
 use std::io::{IsTerminal, Read, Write, stderr, stdin};
 
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
-
 /// ctrl+c, ctrl+d and ctrl+u.
 const INTERRUPT: u8 = 0x03;
 const END: u8 = 0x04;
@@ -22,11 +20,13 @@ pub fn ask(question: &str) -> anyhow::Result<Option<String>> {
 
 /// The answer as it was typed, which the terminal does not show.
 pub fn secret(question: &str) -> anyhow::Result<String> {
-    let usual = tcgetattr(stdin())?;
-    let mut hidden = usual.clone();
-    // Without ISIG, ctrl+c cannot end the process while the terminal shows nothing. It skips the question instead.
-    hidden.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG | LocalModes::ICANON);
-    tcsetattr(stdin(), OptionalActions::Now, &hidden)?;
+    let answer = backstep_os::console::unechoed(|| read_keys(question))?;
+    writeln!(stderr())?;
+    Ok(String::from_utf8_lossy(&answer).trim().to_owned())
+}
+
+/// ctrl+c skips the question.
+fn read_keys(question: &str) -> Vec<u8> {
     let mut answer = Vec::new();
     let _ = write!(stderr(), "{question} ");
     for byte in stdin().lock().bytes().map_while(Result::ok) {
@@ -41,9 +41,7 @@ pub fn secret(question: &str) -> anyhow::Result<String> {
             _ => answer.push(byte),
         }
     }
-    tcsetattr(stdin(), OptionalActions::Now, &usual)?;
-    writeln!(stderr())?;
-    Ok(String::from_utf8_lossy(&answer).trim().to_owned())
+    answer
 }
 
 pub fn confirm(question: &str, default: bool) -> anyhow::Result<bool> {

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use backstep_model::{Omission, Watch};
+use backstep_os::process;
 use backstep_store::Store;
 
 use crate::capture::{Look, Occasion};
@@ -24,8 +25,8 @@ pub enum Chore {
 }
 
 pub fn run_chore(env: Environment, chore: Chore) -> Result<()> {
-    let _ = rustix::process::setsid();
-    let _ = rustix::process::nice(10);
+    process::leave_session();
+    process::lower_priority();
     if !Store::exists(&env.store) {
         return Ok(());
     }
@@ -74,7 +75,8 @@ impl Engine {
         args: &[&OsStr],
         is_passed_on: impl Fn(&str) -> bool,
     ) -> io::Result<()> {
-        let mut child = Command::new(self.env.executable.as_ref().ok_or(io::ErrorKind::NotFound)?)
+        let mut command = Command::new(self.env.executable.as_ref().ok_or(io::ErrorKind::NotFound)?);
+        command
             .args(args)
             .env_clear()
             .envs(self.env.vars.iter().filter(|(name, _)| name.to_str().is_some_and(&is_passed_on)))
@@ -82,8 +84,8 @@ impl Engine {
             .current_dir("/")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
+            .stderr(Stdio::null());
+        let mut child = process::detach(&mut command).spawn()?;
         // A wrapper lives long enough to be left with a zombie.
         std::thread::Builder::new().spawn(move || child.wait()).map(drop)
     }

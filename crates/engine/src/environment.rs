@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use backstep_os::variables;
+
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -25,6 +27,7 @@ impl Environment {
     }
 
     pub fn from_vars(vars: BTreeMap<OsString, OsString>) -> Result<Self> {
+        let vars = variables::settled(vars);
         let var =
             |name: &str| vars.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from);
         let home = var("HOME")
@@ -46,6 +49,6 @@ impl Environment {
 
     /// The variable's value, unless it is unset or empty.
     pub fn var(&self, name: &str) -> Option<&OsStr> {
-        self.vars.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.vars.get(&*variables::key(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 }

@@ -28,6 +28,7 @@ pub mod tools;
 mod undo;
 
 use backstep_git::Git;
+pub use backstep_intent::shell::Dialect;
 pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;

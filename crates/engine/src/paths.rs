@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 
+use backstep_os::fs::real_path;
+use backstep_os::{spelling, windows_path};
+
 const MAX_LINKS: usize = 40;
 
 /// The entry that an absolute `path` names, which need not exist. A final link is not followed.
 pub fn resolve(path: &Path) -> PathBuf {
     match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolve_fully(parent).join(name),
+        (Some(parent), Some(name)) => spelling::as_listed(resolve_fully(parent).join(name)),
         _ => resolve_fully(path),
     }
 }
@@ -17,7 +20,9 @@ pub fn resolve(path: &Path) -> PathBuf {
 /// Like [`resolve`], but through a final link too, even a dangling one.
 pub fn resolve_fully(path: &Path) -> PathBuf {
     let mut links_left = MAX_LINKS;
-    path.canonicalize().unwrap_or_else(|_| follow(PathBuf::new(), path, &mut links_left))
+    let native = path.to_str().filter(|_| cfg!(windows)).and_then(windows_path::native);
+    let path = native.as_ref().map_or(path, Path::new);
+    real_path(path).unwrap_or_else(|_| follow(PathBuf::new(), path, &mut links_left))
 }
 
 fn follow(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
@@ -30,7 +35,7 @@ fn follow(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
                     *links_left -= 1;
                     at = follow(at, &target, links_left);
                 }
-                _ => at.push(part),
+                _ => at = spelling::as_listed(at.join(part)),
             },
         }
     }

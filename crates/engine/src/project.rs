@@ -23,7 +23,8 @@ impl Here {
 impl Engine {
     /// The home folder and those above it are never scanned whole.
     pub(crate) fn is_too_wide(&self, folder: &Path) -> bool {
-        self.env.home.starts_with(folder)
+        // On Windows, the top of another drive is not above home.
+        self.env.home.starts_with(folder) || cfg!(windows) && folder.parent().is_none()
     }
 
     pub(crate) fn repository_of(&self, folder: &Path) -> Option<backstep_git::Location> {

@@ -295,7 +295,7 @@ fn parse(key: &str, text: &str) -> Result<Value> {
 fn check(key: &str, value: &Value) -> Result<()> {
     let table = Table::from_iter([(key.to_owned(), value.clone())]);
     let settings: Settings = table.try_into().map_err(|_| wrong_value(key))?;
-    let is_rooted = |folder: &&String| folder.starts_with('/') || folder.starts_with("~/");
+    let is_rooted = |folder: &&String| std::path::Path::new(folder).is_absolute() || folder.starts_with("~/");
     if let Some(folder) =
         settings.protect.iter().find(|folder| !is_rooted(folder) || folder.trim_end_matches('/').len() < 2)
     {

@@ -29,7 +29,7 @@ pub fn locate(dir: &Path) -> Option<Location> {
     if !dirs.own.starts_with(&git_dirs[0]) {
         git_dirs.push(dirs.own);
     }
-    let real_root = root.canonicalize().ok()?;
+    let real_root = backstep_os::fs::real_path(root).ok()?;
     git_dirs.retain(|dir| !dir.starts_with(&real_root));
     Some(Location { root: root.to_owned(), git_dirs })
 }
@@ -43,7 +43,7 @@ pub(crate) fn work_tree(dir: &Path) -> Option<(&Path, GitDirs)> {
 pub fn git_dirs(root: &Path) -> Option<GitDirs> {
     let dot_git = root.join(".git");
     let own = if dot_git.metadata().ok()?.is_dir() {
-        dot_git.canonicalize().ok()?
+        backstep_os::fs::real_path(&dot_git).ok()?
     } else {
         follow(&dot_git, b"gitdir: ")?
     };
@@ -63,7 +63,7 @@ fn follow(file: &Path, prefix: &[u8]) -> Option<PathBuf> {
     }
     let target = file.parent()?.join(name_of(target));
     target.ancestors().find_map(|known| {
-        let (mut real, rest) = (known.canonicalize().ok()?, target.strip_prefix(known).ok()?);
+        let (mut real, rest) = (backstep_os::fs::real_path(known).ok()?, target.strip_prefix(known).ok()?);
         real.extend(rest);
         Some(real)
     })

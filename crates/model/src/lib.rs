@@ -21,6 +21,6 @@ pub use database_file::{DatabaseFiles, Prepared};
 pub use effect::{Change, Doubt, Effect, Tally, What};
 pub use hash::Hash;
 pub use node::{Dir, File, Link, Meta, Node, Omission, Stamp, Stamps, Timestamp};
-pub use path::{RawPath, name_bytes, name_of, overlap};
+pub use path::{RawPath, name_bytes, name_of, overlap, slashed};
 pub use plan::{Conflict, FileStep, OnConflict, Steps};
 pub use scope::{Claim, Watch};

@@ -27,6 +27,12 @@ pub fn name_bytes(name: &OsStr) -> &[u8] {
     name.as_encoded_bytes()
 }
 
+/// With `/` between its parts on every system, as git and patterns have it.
+pub fn slashed(path: &Path) -> Cow<'_, [u8]> {
+    let bytes = name_bytes(path.as_os_str());
+    if cfg!(windows) { bytes.replace("\\", "/").into() } else { bytes.into() }
+}
+
 /// The reverse of [`name_bytes`]. Exact on Unix, where any bytes are a name.
 pub fn name_of(bytes: &[u8]) -> Cow<'_, OsStr> {
     bytes.to_os_str_lossy()

@@ -19,6 +19,7 @@ const BRIEFLY: Duration = Duration::from_secs(5);
 enum Stop {
     ClientLeft,
     ServerEnded,
+    #[cfg_attr(windows, allow(dead_code, reason = "Windows has no signals"))]
     Signal(i32),
 }
 

@@ -3,12 +3,11 @@
 //! Each listens on a socket in a private folder, named for what it reaches.
 
 use std::io;
-use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use backstep_model::{Hash, name_bytes};
-use backstep_store::socket::{self, receive, send};
+use backstep_store::socket::{self, UnixListener, receive, send};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -78,7 +77,7 @@ impl Name {
             server: server.map_or_else(|| ANY.to_owned(), |name| short(server_key(name).as_bytes())),
             project: short(name_bytes(project.as_os_str())),
             scope: scope.map(|scope| short(scope.as_bytes())).unwrap_or_default(),
-            parent: std::os::unix::process::parent_id().to_string(),
+            parent: backstep_os::process::parent_id().to_string(),
         }
     }
 
@@ -148,10 +147,9 @@ impl Switchboard {
 
     fn is_live(&self, socket: &str) -> bool {
         let connected = socket::connect(&self.dir, socket);
-        let owner =
-            socket.rsplit('-').next().and_then(|pid| rustix::process::Pid::from_raw(pid.parse().ok()?));
+        let owner = socket.rsplit('-').next().and_then(|pid| pid.parse().ok());
         // Its process was killed. One that lives may be between making the socket and listening on it.
-        if connected.is_err() && owner.is_some_and(|pid| rustix::process::test_kill_process(pid).is_err()) {
+        if connected.is_err() && owner.is_some_and(|pid| !backstep_os::process::is_alive(pid)) {
             let _ = std::fs::remove_file(self.dir.join(socket));
         }
         connected.is_ok()

@@ -1,6 +1,5 @@
 //! Saved images as private files that SQLite can open.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -28,12 +27,15 @@ impl Sqlite<'_> {
         backstep_store::private::create_dir(&self.scratch)?;
         for entry in self.scratch.read_dir()?.flatten() {
             let age = entry.metadata().and_then(|info| info.modified()).ok().and_then(|at| at.elapsed().ok());
-            if entry.file_name().as_bytes().starts_with(PREFIX.as_bytes()) && age > Some(ABANDONED) {
+            if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()) && age > Some(ABANDONED) {
                 let _ = std::fs::remove_dir_all(entry.path());
             }
         }
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        Ok(tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&self.scratch)?)
+        let mut builder = tempfile::Builder::new();
+        if let Some(private) = backstep_os::fs::permissions(0o700) {
+            builder.permissions(private);
+        }
+        Ok(builder.prefix(PREFIX).tempdir_in(&self.scratch)?)
     }
 
     /// No file is an empty database.
@@ -62,7 +64,7 @@ impl Copy {
     fn uri(&self) -> String {
         format!(
             "file:{}?mode=ro&immutable=1",
-            percent_encode(self.path.as_os_str().as_bytes(), NON_ALPHANUMERIC)
+            percent_encode(self.path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC)
         )
     }
 }

@@ -1,12 +1,12 @@
 //! Reading a live database at one instant, writing nothing beside it and holding up its users least.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use backstep_model::{Hash, Omission};
+use backstep_os::fs::{FileExt, Metadata, MetadataExt, fstat};
 use rusqlite::Connection;
 
 use crate::Sqlite;
@@ -47,8 +47,8 @@ impl Sqlite<'_> {
     fn try_reading(&self, path: &Path, again: bool, until: Instant, sink: Sink) -> Result<bool> {
         let main = Handle::open(path, false)?;
         let is_shared = !main.is_write_locked(PENDING) && main.share(SHARED);
-        let first = main.file().metadata()?;
-        let is_unchanged = || io::Result::Ok(stamp(&main.file().metadata()?) == stamp(&first));
+        let first = fstat(main.file())?;
+        let is_unchanged = || io::Result::Ok(stamp(&fstat(main.file())?) == stamp(&first));
 
         let counts = |_: &File| {
             sidecars::is_in_wal_mode(main.file())

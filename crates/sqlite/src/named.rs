@@ -14,7 +14,7 @@ const EXTENSIONS: [&str; 4] = ["db", "db3", "sqlite", "sqlite3"];
 pub fn named_by(words: &[OsString], cwd: &Path) -> Vec<PathBuf> {
     let mut found: Vec<_> = (words.iter().flat_map(readings))
         .map(|path| cwd.join(path))
-        .filter(|path| match path.canonicalize() {
+        .filter(|path| match backstep_os::fs::real_path(path) {
             Ok(real) if real.metadata().is_ok_and(|info| info.len() > 0) => is_database(&real),
             _ => {
                 path.parent().is_some_and(Path::is_dir)

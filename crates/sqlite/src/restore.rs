@@ -19,7 +19,7 @@ fn as_database(node: &Node) -> Option<&File> {
 }
 
 pub fn obstacle(path: &Path, to: &Node) -> Option<String> {
-    let info = path.symlink_metadata().ok().filter(|info| info.is_file())?;
+    let info = backstep_os::fs::lstat(path).ok().filter(|info| info.is_file())?;
     // Two copies of SQLite in one process cannot see each other's locks.
     if handle::is_open_here(handle::inode(&info)) {
         return Some("this process has it open; close it first, or run `backstep undo`".into());
@@ -91,8 +91,8 @@ impl Sqlite<'_> {
         }
         sidecars::remove_all(path)?;
         // A log that came back after a power cut would meet the restored file.
-        if let Some(folder) = path.parent().and_then(|folder| std::fs::File::open(folder).ok()) {
-            folder.sync_all()?;
+        if let Some(folder) = path.parent().filter(|folder| folder.read_dir().is_ok()) {
+            backstep_os::fs::sync_folder(folder)?;
         }
         let path = path.to_owned();
         Ok(Prepared::Plain(Box::new(move || main.seize() && !holders::has_descriptor(&path))))

@@ -1,11 +1,11 @@
 //! Telling databases, and the files that SQLite keeps beside them, from ordinary files.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+
+use backstep_model::{name_bytes, name_of};
+use backstep_os::fs::FileExt;
 
 use crate::handle::Handle;
 
@@ -30,8 +30,8 @@ pub fn owner_of(name: &[u8]) -> Option<&[u8]> {
 }
 
 pub fn index_of(log: &Path) -> Option<PathBuf> {
-    let database = log.as_os_str().as_bytes().strip_suffix(WAL.as_bytes())?;
-    Some(beside(OsStr::from_bytes(database).as_ref(), SHM))
+    let database = name_bytes(log.as_os_str()).strip_suffix(WAL.as_bytes())?;
+    Some(beside(Path::new(&name_of(database)), SHM))
 }
 
 /// A database is made of whole pages.
@@ -71,9 +71,9 @@ pub fn is_database(path: &Path) -> bool {
 
 /// A log whose database is gone is an ordinary file: it may hold the only copy of some rows.
 pub fn is_sidecar(path: &Path) -> bool {
-    let Some(name) = path.file_name().map(OsStr::as_bytes) else { return false };
+    let Some(name) = path.file_name().map(name_bytes) else { return false };
     let Some(owner) = owner_of(name) else { return false };
-    let database = path.with_file_name(OsStr::from_bytes(owner));
+    let database = path.with_file_name(name_of(owner));
     name.ends_with(SHM.as_bytes()) && has_wal_index(&database) || is_database(&database)
 }
 

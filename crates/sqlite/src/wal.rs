@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileExt;
+
+use backstep_os::fs::FileExt;
 use std::time::Instant;
 
 const HEADER: usize = 32;

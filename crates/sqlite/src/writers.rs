@@ -19,7 +19,7 @@ pub fn written_so_far() -> Written {
 pub fn has_holder_written(path: &Path, since: &Written) -> Option<bool> {
     let main = Handle::open(path, false).ok()?;
     let page = sidecars::page_size(main.file())?;
-    let is_held_here = handle::is_open_here(handle::inode(&main.file().metadata().ok()?));
+    let is_held_here = handle::is_open_here(handle::inode(&backstep_os::fs::fstat(main.file()).ok()?));
     let holders = holders::of(path).filter(|holders| !holders.is_empty() && !is_held_here)?;
     holders
         .iter()

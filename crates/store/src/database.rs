@@ -1,11 +1,11 @@
 //! Opening `journal.db`, and bringing its format up to date.
 
 use std::ops::Deref;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use backstep_os::fs::MetadataExt;
 use parking_lot::ReentrantMutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
@@ -34,7 +34,7 @@ pub struct Database {
 }
 
 fn inode_in(dir: &Path) -> Option<u64> {
-    dir.join("journal.db").metadata().ok().map(|file| file.ino())
+    backstep_os::fs::stat(&dir.join("journal.db")).ok().map(|file| file.ino())
 }
 
 pub fn open(dir: &Path) -> Result<Shared> {

@@ -51,7 +51,7 @@ impl Store {
 
     pub fn reopen(dir: &Path, kept: Option<Connection>) -> Result<Self> {
         private::create_dir(&dir.join("packs"))?;
-        let dir = dir.canonicalize().map_err(Error::io(dir))?;
+        let dir = backstep_os::fs::real_path(dir).map_err(Error::io(dir))?;
         let lease = Lease::take(&dir)?;
         let database = match kept.filter(|kept| kept.0.lock().is_current(&dir)) {
             Some(Connection(kept)) => kept,

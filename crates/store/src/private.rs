@@ -1,15 +1,12 @@
 //! Folders and files that only their owner can read: the store holds secrets.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::OpenOptions;
 use std::path::Path;
 
 use crate::{Error, Result};
 
 pub fn create_dir(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(Error::io(path))
+    backstep_os::fs::create_private_dir(path).map_err(Error::io(path))
 }
 
 /// Options for writing. A file created through them has mode 0600.
@@ -28,7 +25,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         let mut new = file().create(true).truncate(true).open(&draft)?;
         std::io::Write::write_all(&mut new, bytes)?;
         new.sync_data()?;
-        std::fs::rename(&draft, path)
+        backstep_os::fs::swap_in(&draft, path)
     };
     write().map_err(Error::io(path))
 }

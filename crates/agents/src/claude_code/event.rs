@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use backstep_engine::policy::Consent;
-use backstep_engine::{Call, Ending, Work};
+use backstep_engine::{Call, Dialect, Ending, Work};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ use super::outcome::Outcome;
 
 enum Input {
     Command {
+        dialect: Dialect,
         always_in_background: bool,
     },
     /// The argument that names the file.
@@ -21,8 +22,9 @@ enum Input {
 }
 
 const TOOLS: &[(&str, Input)] = &[
-    ("Bash", Input::Command { always_in_background: false }),
-    ("Monitor", Input::Command { always_in_background: true }),
+    ("Bash", Input::Command { dialect: Dialect::Bash, always_in_background: false }),
+    ("PowerShell", Input::Command { dialect: Dialect::PowerShell, always_in_background: false }),
+    ("Monitor", Input::Command { dialect: Dialect::Bash, always_in_background: true }),
     ("Write", Input::Path("file_path")),
     ("Edit", Input::Path("file_path")),
     ("MultiEdit", Input::Path("file_path")),
@@ -138,8 +140,9 @@ impl ToolEvent {
             |key| self.tool_input[key].as_str().with_context(|| format!("the {tool} call has no {key}"));
         let work = match *input {
             // A monitor may watch a socket instead of a command.
-            Input::Command { always_in_background: true } if text("command").is_err() => return Ok(None),
-            Input::Command { always_in_background } => Work::Shell {
+            Input::Command { always_in_background: true, .. } if text("command").is_err() => return Ok(None),
+            Input::Command { dialect, always_in_background } => Work::Shell {
+                dialect,
                 command: text("command")?.to_owned(),
                 background: always_in_background || self.tool_input["run_in_background"] == true,
                 timeout: self.tool_input["timeout"].as_u64().map(Duration::from_millis),

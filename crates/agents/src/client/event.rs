@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use backstep_engine::policy::Objection;
 use backstep_engine::tools::{Failure, Reply, ToolCall, content_key};
-use backstep_engine::{Call, Ending, Outcome, Work};
+use backstep_engine::{Call, Dialect, Ending, Outcome, Work};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -256,7 +256,11 @@ impl Answer {
 }
 
 pub fn shell(command: &str, timeout: Option<Duration>) -> Work {
-    Work::Shell { command: command.into(), background: false, timeout }
+    shell_in(Dialect::UNSTATED, command, timeout)
+}
+
+pub fn shell_in(dialect: Dialect, command: &str, timeout: Option<Duration>) -> Work {
+    Work::Shell { command: command.into(), dialect, background: false, timeout }
 }
 
 pub fn file(path: impl AsRef<Path>) -> Work {

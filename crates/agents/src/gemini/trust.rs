@@ -43,7 +43,8 @@ fn is_trusted(env: &Environment, project: &Path) -> bool {
     let rules = read(&named.unwrap_or_else(|| folder(env, &Scope::User).join("trustedFolders.json")));
     let holds = |(path, level): &(&String, &Value)| {
         let path = Path::new(path).ancestors().nth(usize::from(*level == "TRUST_PARENT"));
-        path.and_then(|path| path.canonicalize().ok()).is_some_and(|path| project.starts_with(path))
+        path.and_then(|path| backstep_os::fs::real_path(path).ok())
+            .is_some_and(|path| project.starts_with(path))
     };
     let rule = rules.as_object().into_iter().flatten().filter(holds).max_by_key(|(path, _)| path.len());
     rule.is_some_and(|(_, level)| level != "DO_NOT_TRUST")

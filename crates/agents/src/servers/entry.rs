@@ -134,7 +134,8 @@ impl Style {
             rest.split_at(rest.iter().position(|word| *word == "--").unwrap_or(rest.len()));
         let is_setups =
             |option: &[&str]| ["--name", "--store", "--scope", "--url", "--header"].contains(&option[0]);
-        let is_installed = program.starts_with('/') && program.ends_with("/bin/backstep");
+        let is_installed = std::path::Path::new(program).is_absolute()
+            && program.trim_end_matches(".exe").ends_with("/bin/backstep");
         if !is_installed || !drops_options && !options.chunks(2).all(is_setups) {
             return None;
         }

@@ -1,14 +1,11 @@
 //! `backstep exec`: any command as a run of its own. Its streams and exit status are passed on.
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::io::ErrorKind;
+use std::process::Command;
 
 use backstep_engine::{Ending, Engine, Guard, Work};
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use backstep_os::process::{Foreground, fatal_signal};
 
 use crate::output::{self, ProgressLine};
 use crate::{Context, Exit};
@@ -24,12 +21,12 @@ pub fn run(Args { command }: Args, context: &Context) -> anyhow::Result<Exit> {
     let protected = protect(&command, context)
         .inspect_err(|cause| output::warn(&format!("this is not protected: {cause:#}")));
     // Held until the end, so that a second ctrl+c cannot stop the changes from being recorded.
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
-    let status = wait_for(&command, &mut signals);
+    let mut foreground = Foreground::new()?;
+    let status = foreground.run(Command::new(&command[0]).args(&command[1..]));
     if let Ok((engine, guard)) = protected {
         let ending = match &status {
             Ok(status) if status.success() => Ending::Done,
-            Ok(status) if status.signal().is_some() => Ending::Interrupted,
+            Ok(status) if fatal_signal(*status).is_some() => Ending::Interrupted,
             _ => Ending::Failed,
         };
         match engine.release(&guard, ending) {
@@ -39,7 +36,7 @@ pub fn run(Args { command }: Args, context: &Context) -> anyhow::Result<Exit> {
     }
     // The statuses are a shell's.
     Ok(Exit::Code(match status {
-        Ok(status) => status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8,
+        Ok(status) => fatal_signal(status).map(|signal| 128 + signal).or(status.code()).unwrap_or(1) as u8,
         Err(cause) => {
             output::warn(&format!("cannot run {}: {cause}", command[0].display()));
             if cause.kind() == ErrorKind::NotFound { 127 } else { 126 }
@@ -53,26 +50,4 @@ fn protect(command: &[OsString], context: &Context) -> anyhow::Result<(Engine, G
         engine.protect(&context.cwd()?, "cli", Work::Program(command.to_vec()), &ProgressLine::default())?;
     guard.notices.iter().for_each(|notice| output::warn(notice));
     Ok((engine, guard))
-}
-
-fn wait_for(command: &[OsString], signals: &mut Signals) -> io::Result<ExitStatus> {
-    let mut child = Command::new(&command[0]).args(&command[1..]).spawn()?;
-    // A terminal sends ctrl+c to the child too, and a second one means "quit now" to many programs.
-    let from_keyboard = || {
-        std::fs::File::open("/dev/tty").is_ok_and(|terminal| {
-            rustix::termios::tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
-        })
-    };
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        for signal in signals.wait().filter(|&signal| signal != SIGCHLD) {
-            if let Some(signal) = Signal::from_named_raw(signal)
-                .filter(|_| !matches!(signal, SIGINT | SIGQUIT) || !from_keyboard())
-            {
-                let _ = kill_process(Pid::from_child(&child), signal);
-            }
-        }
-    }
 }

@@ -1,7 +1,5 @@
 //! `backstep shadow`: what Claude Code starts in place of a server in a project's `.mcp.json`.
 
-use std::os::unix::process::CommandExt;
-
 use anyhow::Context as _;
 
 use crate::{Context, Exit};
@@ -16,5 +14,6 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let executable = std::env::current_exe().context("cannot find Backstep's own executable")?;
     let mut wrap = backstep_agents::claude_shadow(&context.env, &context.cwd()?, &args.name, &executable)?;
-    Err(wrap.exec()).with_context(|| format!("cannot start {}; check its entry in .mcp.json", args.name))
+    Err(backstep_os::process::exec(&mut wrap))
+        .with_context(|| format!("cannot start {}; check its entry in .mcp.json", args.name))
 }

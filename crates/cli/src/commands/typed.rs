@@ -1,11 +1,11 @@
 //! `backstep typed`: what the hooks of `shell-init` call around each command line.
 
 use std::io::{Read, stdin};
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use anyhow::Context as _;
 use backstep_engine::Typed;
+use backstep_os::process::{detach, in_own_group};
 
 use crate::output::{self, ProgressLine};
 use crate::{Context, Exit};
@@ -53,13 +53,12 @@ fn report(args: &Args, context: &Context) -> anyhow::Result<()> {
                 Command::new(context.env.executable.as_ref().context("cannot find Backstep's executable")?);
             child.args(["typed", "record", &args.shell, &args.number.to_string(), &args.status.to_string()]);
             // Out of the shell's group, so that a ctrl+c at the prompt does not reach it.
-            child
-                .process_group(0)
+            in_own_group(&mut child)
                 .current_dir("/")
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null());
-            child.spawn()?;
+            detach(&mut child).spawn()?;
         }
         Moment::Record => context.engine_quietly()?.after_typed(&typed, args.status)?,
     }

@@ -26,7 +26,7 @@ fn kind(file_type: FileType) -> Kind {
 
 impl World for DiskWorld<'_> {
     fn var(&self, name: &str) -> Option<OsString> {
-        self.env.vars.get(std::ffi::OsStr::new(name)).cloned()
+        self.env.vars.get(&*backstep_os::variables::key(name)).cloned()
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {
@@ -34,7 +34,7 @@ impl World for DiskWorld<'_> {
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        path.canonicalize().ok()
+        backstep_os::fs::real_path(path).ok()
     }
 
     fn list(&self, dir: &Path) -> Vec<(OsString, Kind)> {

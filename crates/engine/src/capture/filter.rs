@@ -70,7 +70,7 @@ impl Glob {
     /// A folder's pattern holds for all beneath it.
     fn matches(&self, relative: &Path, is_dir: bool) -> bool {
         relative.ancestors().filter(|path| path.file_name().is_some()).any(|path| {
-            let bytes = name_bytes(path.as_os_str());
+            let bytes = &*backstep_model::slashed(path);
             let name_at = bytes.iter().rposition(|&byte| byte == b'/').map(|slash| slash + 1);
             let (is_dir, mode) = (Some(is_dir || path != relative), wildmatch::Mode::NO_MATCH_SLASH_LITERAL);
             self.pattern.matches_repo_relative_path(bytes.into(), name_at, is_dir, Case::Sensitive, mode)

@@ -72,6 +72,7 @@ pub struct Call {
 pub enum Work {
     Shell {
         command: String,
+        dialect: backstep_intent::shell::Dialect,
         background: bool,
         timeout: Option<Duration>,
     },
@@ -80,10 +81,7 @@ pub enum Work {
     /// A program started without a shell.
     Program(Vec<OsString>),
     /// Code that cannot be read: the project is watched, and `paths` besides.
-    Opaque {
-        label: String,
-        paths: Vec<PathBuf>,
-    },
+    Opaque { label: String, paths: Vec<PathBuf> },
     /// A call to an MCP server, as [`Engine::begin_tool`] has judged it.
     Tool(Box<crate::tools::ToolWork>),
 }

@@ -17,7 +17,7 @@ const LONGEST: usize = 2 << 10;
 
 /// If so, [`crate::Engine::begin`] and [`crate::Engine::finish`] have nothing to do for the call.
 pub fn is_plain_read(env: &Environment, cwd: &Path, call: &Call) -> bool {
-    let Work::Shell { command, .. } = &call.work else { return false };
+    let Work::Shell { command, dialect: shell::Dialect::Bash, .. } = &call.work else { return false };
     if command.len() > LONGEST {
         return false;
     }

@@ -27,8 +27,8 @@ pub fn read_call(
         ..Default::default()
     };
     match &call.work {
-        Work::Shell { command, background, .. } => {
-            let mut reading = shell::analyze(command, cwd, &knowledge(env, problems), &world);
+        Work::Shell { command, dialect, background, .. } => {
+            let mut reading = shell::analyze_in(*dialect, command, cwd, &knowledge(env, problems), &world);
             reading.detaches |= background;
             (command.clone(), reading)
         }

@@ -206,12 +206,7 @@ fn close(action: &mut Action, status: Status) {
 /// Whether an open action must have ended, although nobody said so.
 pub(super) fn is_overdue(action: &Action) -> bool {
     match action.watch.pid {
-        Some(pid) => !is_alive(pid),
+        Some(pid) => !backstep_os::process::is_alive(pid),
         None => action.watch.until.is_some_and(|until| now() > until),
     }
-}
-
-fn is_alive(pid: u32) -> bool {
-    use rustix::process::{Pid, test_kill_process};
-    Pid::from_raw(pid as i32).is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
 }

@@ -44,7 +44,12 @@ impl Engine {
         }
         let work = match line.starts_with(' ') || line.trim().is_empty() {
             true => Work::Opaque { label: UNREAD.into(), paths: Vec::new() },
-            false => Work::Shell { command: line.trim_end().into(), background: false, timeout: None },
+            false => Work::Shell {
+                command: line.trim_end().into(),
+                dialect: crate::Dialect::Bash,
+                background: false,
+                timeout: None,
+            },
         };
         let (origin, key) = (typed.origin(), typed.number.to_string());
         let call = Call { key: key.clone(), lane: None, tool: "shell".into(), work, consent: None };

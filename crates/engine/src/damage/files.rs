@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use backstep_git::{Lost, Standing};
 use backstep_intent::secrets::is_secret_file;
-use backstep_model::{Action, ActionKind, Change, Node, What, name_bytes};
+use backstep_model::{Action, ActionKind, Change, Node, What, slashed};
 use backstep_store::tree::{self, Difference, Finder};
 
 use super::some_of;
@@ -153,7 +153,7 @@ impl Engine {
                 _ => None,
             });
             let lost = changes.iter().filter_map(|change| {
-                let path = name_bytes(change.path.strip_prefix(&root).ok()?.as_os_str()).into();
+                let path = slashed(change.path.strip_prefix(&root).ok()?).into_owned().into();
                 Some(Lost { path, before: change.before.as_file()?, after: change.after.as_file() })
             });
             let lost: Vec<_> = lost.collect();

@@ -1,12 +1,11 @@
 //! Reaching the keeper, and starting it.
 
 use std::io;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use backstep_files::watch::{self, Cursor, Report};
-use backstep_store::socket;
+use backstep_store::socket::{self, UnixStream};
 
 use super::{Answer, Request, SOCKET};
 use crate::{Engine, Error, Result};

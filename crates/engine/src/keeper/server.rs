@@ -1,14 +1,14 @@
 //! The keeper's process: listening, and knowing when to leave.
 
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use backstep_store::{Store, socket};
+use backstep_os::fs::{MetadataExt, lstat, stat};
+use backstep_store::Store;
+use backstep_store::socket::{self, UnixListener, UnixStream};
 use parking_lot::{Mutex, RwLock};
 
 use super::watches::Watches;
@@ -34,7 +34,7 @@ struct Keeper {
 /// Returns when the process should exit, which is at once if the store has a keeper already.
 pub fn run(env: Environment) -> Result<()> {
     // Out of the agent's session, so that ctrl+c there does not reach it.
-    let _ = rustix::process::setsid();
+    backstep_os::process::leave_session();
     if !Store::exists(&env.store) {
         return Ok(());
     }
@@ -51,7 +51,8 @@ pub fn run(env: Environment) -> Result<()> {
         &env.store.join("keeper.pid"),
         std::process::id().to_string().as_bytes(),
     )?;
-    let inode = |path: &Path| path.metadata().ok().map(|info| (info.ino(), info.mtime()));
+    // On Windows a socket can be looked at only as a link is.
+    let inode = |path: &Path| stat(path).or_else(|_| lstat(path)).ok().map(|info| (info.ino(), info.mtime()));
     let executable = || env.executable.as_deref().and_then(inode);
     let (socket_then, executable_then) = (inode(&path), executable());
 

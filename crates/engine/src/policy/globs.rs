@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use backstep_model::name_bytes;
+use backstep_model::slashed;
 use gix_glob::wildmatch;
 use gix_glob::wildmatch::Mode;
 
@@ -50,9 +50,9 @@ struct Glob {
 
 impl Glob {
     fn matches(&self, path: &Path) -> bool {
-        let case = if cfg!(target_os = "macos") { Mode::IGNORE_CASE } else { Mode::empty() };
+        let case = if cfg!(any(windows, target_os = "macos")) { Mode::IGNORE_CASE } else { Mode::empty() };
         let fits = |part: &Path| {
-            let text = name_bytes(part.as_os_str());
+            let text = &*slashed(part);
             !text.is_empty()
                 && wildmatch(self.rest.as_str().into(), text.into(), Mode::NO_MATCH_SLASH_LITERAL | case)
         };

@@ -1,10 +1,10 @@
 //! What a front end is told when a call may not simply run, and what ties a person's yes to that very call.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use backstep_intent::shell::Access;
 use backstep_model::{Hash, RawPath, name_bytes};
+use backstep_os::fs::MetadataExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -209,7 +209,7 @@ fn files(paths: &[RawPath], env: &Environment, settings: &Settings) -> String {
         }
         left -= 1;
         seen.extend(name_bytes(path.as_os_str()));
-        let Ok(found) = path.symlink_metadata() else { continue };
+        let Ok(found) = backstep_os::fs::lstat(&path) else { continue };
         if !found.is_dir() {
             seen.extend(
                 format!("\0{} {} {}.{}\0", found.ino(), found.len(), found.mtime(), found.mtime_nsec())

@@ -1,10 +1,10 @@
 //! The deeds that are asked about with no rule at all. They are looked for in every call, so this has to be quick.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use backstep_intent::shell::Access;
+use backstep_os::fs::MetadataExt;
 
 use super::deeds::{Deed, Risk, Subject};
 use super::file::Policy;
@@ -85,8 +85,12 @@ fn wipes(env: &Environment, proposal: &Proposal, named: &[Named]) -> Vec<Deed> {
 }
 
 fn is_drive(folder: &Path) -> bool {
-    let device =
-        |path: &Path| path.symlink_metadata().ok().filter(|found| found.is_dir()).map(|found| found.dev());
+    if cfg!(windows) {
+        return folder.parent().is_none();
+    }
+    let device = |path: &Path| {
+        backstep_os::fs::lstat(path).ok().filter(|found| found.is_dir()).map(|found| found.dev())
+    };
     let is_where_drives_are = MOUNTS
         .iter()
         .any(|mounts| folder.strip_prefix(mounts).is_ok_and(|inside| inside.iter().count() <= 2));

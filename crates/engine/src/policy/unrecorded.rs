@@ -87,7 +87,12 @@ impl Engine {
             cwd: cwd.into(),
             root: None,
         };
-        let work = Work::Shell { command: command.into(), background: false, timeout: None };
+        let work = Work::Shell {
+            command: command.into(),
+            dialect: crate::Dialect::UNSTATED,
+            background: false,
+            timeout: None,
+        };
         let call = Call { key: String::new(), lane: None, tool: "Bash".into(), work, consent: None };
         let (project, consent) = (self.project_of(cwd), Consent::default());
         let proposal = self.proposal(&call, cwd, &project);

@@ -48,7 +48,7 @@ impl Client {
         let session = format!(
             "mcp-{:.6}-{}",
             backstep_model::Hash::of(&place).to_string(),
-            std::os::unix::process::parent_id()
+            backstep_os::process::parent_id()
         );
         Origin {
             agent,

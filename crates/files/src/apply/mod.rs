@@ -59,6 +59,7 @@ impl Applier<'_> {
     pub fn apply(&self, steps: &[FileStep]) -> Vec<Failure> {
         let (mut cursor, mut failures) = (Cursor::default(), BTreeMap::new());
         let temporary = disk::temporary_name(self.tag);
+        let sync = steps.len() <= FEW || !disk::SYNCS_VOLUMES;
         let mut each = |cursor: &mut Cursor, step: &FileStep, work: fn(&Self, Site) -> io::Result<()>| {
             if failures.contains_key(&*step.path) {
                 return;
@@ -69,7 +70,7 @@ impl Applier<'_> {
                     if self.resuming {
                         let _ = folder.remove(temporary, Kind::File);
                     }
-                    work(self, Site { step, folder: &folder, name, temporary, sync: steps.len() <= FEW })
+                    work(self, Site { step, folder: &folder, name, temporary, sync })
                 }
                 Err(cause) if !step.to.exists() && is_missing(&cause) => Ok(()),
                 Err(cause) => Err(cause),
@@ -98,7 +99,7 @@ impl Applier<'_> {
             cursor.unlocked.remove(&*step.path);
             each(&mut cursor, step, Self::set_meta);
         }
-        if let (true, Some((_, folder))) = (steps.len() > FEW, &cursor.open) {
+        if let (false, Some((_, folder))) = (sync, &cursor.open) {
             let _ = folder.sync_volume();
         }
         cursor.relock();

@@ -2,20 +2,28 @@
 //! so a symbolic link on the way is never followed.
 
 mod names;
+#[cfg(unix)]
 mod sharing;
-mod unix;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 use backstep_model::{Meta, Stamp};
 
 pub use self::names::Names;
+#[cfg(unix)]
 pub use self::sharing::{clone_to, link_to, open_for_writing};
-pub use self::unix::{Folder, read_xattrs, read_xattrs_at, set_meta, stat_of};
+pub use self::system::*;
+
+/// Whether [`Folder::sync_volume`] works.
+pub const SYNCS_VOLUMES: bool = cfg!(unix);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     File,
     Dir,
     Link,
+    #[cfg_attr(windows, allow(dead_code, reason = "Windows keeps no pipes or devices in folders"))]
     Special,
 }
 

@@ -19,7 +19,14 @@ pub fn clone_to(source: &File, path: &Path) -> io::Result<()> {
         rustix::fs::ioctl_ficlone(&clone, source)?;
         clone.sync_all()
     }
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(target_os = "macos")]
+    {
+        rustix::fs::fclonefileat(source, CWD, path, rustix::fs::CloneFlags::NOOWNERCOPY)?;
+        // A clone comes with the mode of its source.
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o600))?;
+        File::open(path)?.sync_all()
+    }
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
     {
         let _ = (source, path);
         Err(io::ErrorKind::Unsupported.into())

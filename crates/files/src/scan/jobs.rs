@@ -127,6 +127,7 @@ fn pass(folder: &Path, prepared: &mut Prepared) -> Way {
     let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else { return Way::Barred };
     let Ok(parent) = Folder::open(parent) else { return Way::Barred };
     match parent.stat(name) {
+        Ok(_) if backstep_os::spelling::is_alias(folder) => Way::NotFolder,
         Ok(Some(mut stat)) if stat.kind == Kind::Dir => {
             if let Ok(inside) = parent.enter(name) {
                 stat.meta.xattrs = disk::read_xattrs(inside.handle());

@@ -150,6 +150,7 @@ impl<'a> Walker<'a> {
             job.path.parent().zip(job.path.file_name()).unwrap_or((&job.path, ".".as_ref()));
         let in_rebuildable = job.in_rebuildable;
         match Folder::open(folder_path) {
+            Ok(_) if backstep_os::spelling::is_alias(&job.path) => Ok(Node::Absent),
             Ok(ref folder) => {
                 let known = &job.known;
                 self.visit(Place {

@@ -8,9 +8,9 @@ mod inotify;
 #[cfg(target_os = "linux")]
 mod thread;
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use backstep_os::fs::MetadataExt;
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
@@ -40,7 +40,7 @@ pub struct Limits {
 
 /// Tells a folder from another that has taken its place, or that has its path in a container.
 pub fn identity(folder: &Path) -> Option<(u64, u64)> {
-    folder.symlink_metadata().ok().filter(|info| info.is_dir()).map(|info| (info.dev(), info.ino()))
+    backstep_os::fs::lstat(folder).ok().filter(|info| info.is_dir()).map(|info| (info.dev(), info.ino()))
 }
 
 /// Other systems have no watcher, so every scan there is a full one.

@@ -40,7 +40,7 @@ pub fn absolute(url: &str, base: &Path) -> String {
     match folder(url) {
         Some(path) if !url.starts_with('~') => {
             let path = base.join(path);
-            path.canonicalize().unwrap_or(path).to_string_lossy().into_owned()
+            backstep_os::fs::real_path(&path).unwrap_or(path).to_string_lossy().into_owned()
         }
         _ => url.to_owned(),
     }

@@ -2,13 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use backstep_os::process::{end_group, in_own_group};
 use bstr::ByteSlice;
-use rustix::process::{Pid, Signal, kill_process_group};
 
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
@@ -57,8 +56,8 @@ pub fn run(
     deadline: Option<Instant>,
 ) -> io::Result<Ended> {
     let (mut output, mut errors) = (tempfile::tempfile_in(scratch)?, tempfile::tempfile_in(scratch)?);
-    command.stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?).process_group(0);
-    let mut child = command.spawn()?;
+    command.stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+    let mut child = in_own_group(command).spawn()?;
     let (mut said, mut heard, mut nap) = (0, Instant::now(), Duration::from_micros(500));
     let code = loop {
         if let Some(status) = child.try_wait()? {
@@ -70,10 +69,7 @@ pub fn run(
         }
         if now > heard + silence || deadline.is_some_and(|deadline| now > deadline) {
             // Git removes its lock files when it is asked to leave.
-            for signal in [Signal::TERM, Signal::KILL] {
-                let _ = kill_process_group(Pid::from_child(&child), signal);
-                std::thread::sleep(LONGEST_NAP * 5);
-            }
+            end_group(&mut child, LONGEST_NAP * 5);
             child.wait()?;
             break None;
         }

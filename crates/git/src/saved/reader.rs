@@ -91,6 +91,12 @@ impl<'a> Reader<'a> {
 
     pub fn diff(&self, path: &[u8], before: &Node, after: &Node) -> Vec<Change> {
         let found = tree::diff(self.content, &RawPath::from_bytes(path), before, after, &tree::no_units);
-        self.note(found).into_iter().flatten().map(Difference::into_change).collect()
+        let changes = self.note(found).into_iter().flatten().map(Difference::into_change);
+        changes
+            .map(|change| Change {
+                path: RawPath::from_bytes(&backstep_model::slashed(&change.path)),
+                ..change
+            })
+            .collect()
     }
 }

@@ -42,9 +42,43 @@ pub fn analyze(command: &str, cwd: &Path, knowledge: &Knowledge, world: &dyn Wor
     in_passes(cwd, knowledge, world, |analysis, state| analysis.shell(command.as_bytes(), state))
 }
 
+/// The language of a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Bash,
+    PowerShell,
+    /// It is read as PowerShell, and as bash unless it is plainly not that.
+    Either,
+}
+
+impl Dialect {
+    /// For a client that does not say which shell it uses.
+    pub const UNSTATED: Self = if cfg!(windows) { Self::Either } else { Self::Bash };
+}
+
+/// Like [`analyze`], in any dialect.
+pub fn analyze_in(
+    dialect: Dialect,
+    command: &str,
+    cwd: &Path,
+    knowledge: &Knowledge,
+    world: &dyn World,
+) -> Footprint {
+    in_passes(cwd, knowledge, world, |analysis, state| {
+        if dialect != Dialect::Bash {
+            analysis.powershell(command, &state);
+        }
+        // Bash would drop the backslashes of a path, and misread the variable.
+        let is_for_windows = || command.contains(":\\") || command.contains("$env:");
+        if dialect == Dialect::Bash || dialect == Dialect::Either && !is_for_windows() {
+            analysis.shell(command.as_bytes(), state);
+        }
+    })
+}
+
 /// Reads a program and its arguments that will run without a shell.
 pub fn analyze_argv(argv: &[OsString], cwd: &Path, knowledge: &Knowledge, world: &dyn World) -> Footprint {
-    let argv: Vec<_> = argv.iter().map(text::from_os).collect();
+    let argv: Vec<_> = argv.iter().map(|word| word.as_encoded_bytes().to_vec()).collect();
     in_passes(cwd, knowledge, world, |analysis, state| {
         analysis.command = text::show(&argv.join(&b' '));
         analysis.program(&argv, &state);

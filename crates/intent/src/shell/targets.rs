@@ -7,11 +7,10 @@ use serde::Deserialize;
 
 use super::analysis::Analysis;
 use super::state::State;
-use super::text::{self, MANY, NAME, Text};
+use super::text::{self, MANY, MAX_PATH, NAME, Text};
 use super::{Access, Kind, Removal, Target};
 use crate::secrets::redact;
 
-const MAX_PATH: usize = 4096;
 const MAX_UNRESOLVED: usize = 20;
 /// How the names of drives and partitions begin in `/dev`.
 const DRIVES: [&str; 11] =
@@ -49,8 +48,12 @@ impl Analysis<'_> {
     }
 
     fn normalize(&self, full: &[u8]) -> PathBuf {
+        // Git Bash shows the user's temporary folder as `/tmp`.
+        let in_tmp =
+            full.strip_prefix(b"/tmp").filter(|rest| cfg!(windows) && matches!(rest, [] | [b'/', ..]));
+        let moved = in_tmp.and_then(|rest| Some([&text::from_os(self.world.var("TMPDIR")?), rest].concat()));
         let mut path = PathBuf::new();
-        for part in text::to_path(full).components() {
+        for part in text::to_path(moved.as_deref().unwrap_or(full)).components() {
             if part != Component::ParentDir
                 || path.ends_with("..")
                 || self.world.kind(&path) == Some(Kind::Link)

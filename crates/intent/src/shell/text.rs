@@ -5,9 +5,12 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use backstep_os::windows_path;
 use bstr::{ByteSlice, ByteVec};
 
 pub type Text = Vec<u8>;
+
+pub const MAX_PATH: usize = 4096;
 
 /// Could be anything, an absolute path included.
 pub const ANY: u8 = 1;
@@ -28,11 +31,17 @@ pub fn is_known(text: &[u8]) -> bool {
 }
 
 pub fn from_os(text: impl AsRef<OsStr>) -> Text {
-    Vec::from_os_str_lossy(text.as_ref()).into_owned()
+    let text = Vec::from_os_str_lossy(text.as_ref());
+    on_windows(&text, windows_path::posix).map_or_else(|| text.into_owned(), Text::from)
+}
+
+/// The analysis writes Windows's paths as Git Bash does, so that an absolute one always begins with a slash.
+fn on_windows(text: &[u8], convert: fn(&str) -> Option<String>) -> Option<String> {
+    if cfg!(windows) { convert(text.to_str().ok()?) } else { None }
 }
 
 pub fn to_path(text: &[u8]) -> PathBuf {
-    text.to_path_lossy().into_owned()
+    on_windows(text, windows_path::native).map_or_else(|| text.to_path_lossy().into_owned(), PathBuf::from)
 }
 
 pub fn show(text: &[u8]) -> String {
@@ -56,7 +65,9 @@ pub fn assignment(word: &[u8]) -> Option<(&str, &[u8])> {
 
 /// `path` as seen from `folder`.
 pub fn join(folder: &[u8], path: &[u8]) -> Text {
-    if folder.is_empty() || matches!(path.first(), Some(&(b'/' | ANY))) {
+    if let Some(absolute) = on_windows(path, windows_path::posix) {
+        absolute.into()
+    } else if folder.is_empty() || matches!(path.first(), Some(&(b'/' | ANY))) {
         path.to_vec()
     } else if folder.ends_with(b"/") {
         [folder, path].concat()

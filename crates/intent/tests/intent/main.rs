@@ -9,3 +9,5 @@ mod pushes;
 mod secrets;
 mod shell;
 mod supabase;
+#[cfg(unix)]
+mod windows;

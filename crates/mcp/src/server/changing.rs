@@ -1,13 +1,13 @@
 //! The tools that change the project's files. Each call is one action, saved before it runs.
 
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, Metadata};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use backstep_engine::Ending;
 use backstep_intent::secrets::{HIDDEN, is_secret_file};
+use backstep_os::fs::{self as os, MetadataExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -55,12 +55,14 @@ fn existing(path: &Path, given: &str) -> anyhow::Result<Metadata> {
 fn put(path: &Path, content: &str, old: Option<&Metadata>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
-    let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+    let mut builder = tempfile::Builder::new();
+    if let Some(mode) = os::permissions(if old.is_some() { 0o600 } else { 0o666 }) {
+        builder.permissions(mode);
+    }
+    let mut file = builder.tempfile_in(folder)?;
     file.write_all(content.as_bytes())?;
     if let Some(old) = old {
-        // Only root may give a file away, and only root would otherwise take it from its owner.
-        let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        let _ = os::lstat(path).map(|old| os::try_give(file.as_file(), (old.uid(), old.gid())));
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_all()?;

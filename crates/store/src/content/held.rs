@@ -4,12 +4,12 @@
 //! of that name, so nothing that was written has to change. A hard link can still be written through its other name,
 //! so every use checks its size and time.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use backstep_model::{Hash, Id, Node};
+use backstep_os::fs::{Metadata, MetadataExt, fstat, lstat};
 use rusqlite::{OptionalExtension, Params, Row};
 
 use super::{Content, Streamed};
@@ -62,7 +62,7 @@ impl Held {
 
 pub(super) fn sync(store: &Path) -> Result<()> {
     let folder = store.join(FOLDER);
-    File::open(&folder).and_then(|folder| folder.sync_all()).map_err(Error::io(&folder))
+    backstep_os::fs::sync_folder(&folder).map_err(Error::io(&folder))
 }
 
 pub(crate) fn packed_as(database: &Database, name: Hash) -> Result<Option<Hash>> {
@@ -90,7 +90,7 @@ impl Content {
         let name = Hash::provisional(random);
         let path = self.held_path(name);
         private::create_dir(path.parent()?).ok()?;
-        let Some(info) = place(&path).unwrap_or(false).then(|| path.symlink_metadata().ok()).flatten() else {
+        let Some(info) = place(&path).unwrap_or(false).then(|| lstat(&path).ok()).flatten() else {
             let _ = std::fs::remove_file(path);
             return None;
         };
@@ -102,7 +102,7 @@ impl Content {
     /// The name under which this very file is held by a hard link, if it has not changed since.
     pub fn linked_as(&self, device: u64, inode: u64) -> Result<Option<Hash>> {
         let is_it = |held: &Held| {
-            let info = self.held_path(held.name).symlink_metadata();
+            let info = lstat(&self.held_path(held.name));
             info.is_ok_and(|info| (info.dev(), info.ino()) == (device, inode) && held.is_unchanged(&info))
         };
         Ok(self.held_where("inode = ?", [inode as i64])?.into_iter().find(is_it).map(|held| held.name))
@@ -117,7 +117,7 @@ impl Content {
     /// A deleted file that is too large to be packed goes back by a hard link from here.
     pub fn link_source(&self, name: Hash) -> Option<PathBuf> {
         let (held, path) = (self.unpacked(name).ok()??, self.held_path(name));
-        let info = path.symlink_metadata().ok()?;
+        let info = lstat(&path).ok()?;
         (held.is_linked && held.apart.is_some() && held.is_unchanged(&info) && info.nlink() == 1)
             .then_some(path)
     }
@@ -134,7 +134,7 @@ impl Content {
 
     /// Whether it was held apart, and has since been edited under another name, as after an undo.
     pub fn is_back_in_use(&self, held: &Held) -> bool {
-        let info = self.held_path(held.name).symlink_metadata();
+        let info = lstat(&self.held_path(held.name));
         held.apart.is_some()
             && held.is_linked
             && info.is_ok_and(|info| info.nlink() > 1 && !held.is_unchanged(&info))
@@ -149,7 +149,7 @@ impl Content {
                 && let Streamed::Saved { hash: saved, .. } =
                     self.put_stream((&file).take(held.size), |_| true)?
             {
-                hash = Some(saved).filter(|_| file.metadata().is_ok_and(|info| held.is_unchanged(&info)));
+                hash = Some(saved).filter(|_| fstat(&file).is_ok_and(|info| held.is_unchanged(&info)));
             }
             packed.extend(hash.map(|hash| (hash.0, held.seq)));
         }
@@ -193,7 +193,7 @@ impl Content {
         };
         let mut source = io::BufReader::with_capacity(1 << 20, (&file).take(held.size));
         io::copy(&mut source, sink).map_err(Error::Stream)?;
-        if file.metadata().is_ok_and(|info| held.is_unchanged(&info)) {
+        if fstat(&file).is_ok_and(|info| held.is_unchanged(&info)) {
             Ok(())
         } else {
             Err(Error::Damaged(name))
@@ -204,9 +204,7 @@ impl Content {
         let Some(held) = self.unpacked(name)? else { return Ok(None) };
         let path = self.held_path(name);
         match File::open(&path) {
-            Ok(file) => {
-                Ok(file.metadata().is_ok_and(|info| held.is_unchanged(&info)).then_some((held, file)))
-            }
+            Ok(file) => Ok(fstat(&file).is_ok_and(|info| held.is_unchanged(&info)).then_some((held, file))),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::io(&path)(cause)),
         }

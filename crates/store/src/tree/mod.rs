@@ -76,8 +76,13 @@ fn missing_from(parent: &Node) -> Node {
     }
 }
 
+/// On Windows the top holds drives and shares, under names such as `C:\` that make a whole path when joined.
 fn names(path: &Path) -> impl Iterator<Item = &[u8]> {
-    path.components().filter(|part| *part != Component::RootDir).map(|part| name_bytes(part.as_os_str()))
+    path.components().filter_map(|part| match part {
+        Component::RootDir => None,
+        Component::Prefix(_) => path.ancestors().last().map(|top| name_bytes(top.as_os_str())),
+        name => Some(name_bytes(name.as_os_str())),
+    })
 }
 
 /// Finds paths, reading each listing once.

@@ -27,7 +27,7 @@ pub struct Project {
 
 /// The main work tree of the repository that holds `folder`, or else the folder.
 pub fn root(folder: &Path) -> PathBuf {
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let folder = backstep_os::fs::real_path(folder).unwrap_or_else(|_| folder.to_owned());
     let Some(found) = backstep_git::locate(&folder) else { return folder };
     let linked = backstep_git::git_dirs(&found.root).filter(|dirs| dirs.own != dirs.common);
     match linked.map(|dirs| dirs.common) {

@@ -10,6 +10,7 @@ mod packages;
 mod pushes;
 mod scripts;
 mod transfer;
+mod windows;
 mod wrappers;
 
 pub(super) use self::pushes::Repositories;
@@ -60,18 +61,19 @@ impl Analysis<'_> {
     fn dispatch(&mut self, first: &[u8], words: &[Text], argv: &[Text], state: &State) {
         let name = text::basename(first);
         let name = name.to_str_lossy();
+        let name = name.strip_suffix(".exe").filter(|_| cfg!(windows)).unwrap_or(&name);
         let local = first.contains(&b'/') && !SYSTEM_FOLDERS.contains(&&text::dirname(first)[..]);
         // `python3.12` is `python`, but `sha256sum` and `base64` have entries of their own.
         let unversioned =
             || self.knowledge.lookup(name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
         let is_interpreter = |entry: &Entry| entry.handler == Some(Handler::Interpreter);
-        let entry = self.knowledge.lookup(&name).or_else(|| unversioned().filter(is_interpreter));
+        let entry = self.knowledge.lookup(name).or_else(|| unversioned().filter(is_interpreter));
         if entry.as_ref().is_none_or(|entry| !matches!(entry.handler, Some(Handler::Wrapper))) {
             self.record_program(argv);
         } else if self.footprint.wrappers.len() < MAX_NOTED {
             self.footprint.wrappers.push(argv.iter().map(|word| text::show(word)).collect());
         }
-        if let Some((what, is_ruin)) = hazards::of(&name, words) {
+        if let Some((what, is_ruin)) = hazards::of(name, words) {
             self.hazard(argv, format!("{name} {what}, which cannot be undone"), is_ruin);
         }
         if local {
@@ -80,16 +82,18 @@ impl Analysis<'_> {
             self.script_file(first, words, state);
         }
         let Some(entry) = entry else {
-            self.unknown(words, state);
+            if !self.windows_program(name, words, state) {
+                self.unknown(words, state);
+            }
             return self.print_line(&[ANY]);
         };
         self.tool_pushes(&entry, words, state);
-        let (entry, words) = self.subcommand(&name, entry, words);
+        let (entry, words) = self.subcommand(name, entry, words);
         self.footprint.detaches |= entry.detaches;
         if let Some(why) = entry.irreversible.as_ref().filter(|_| !hazards::only_talks(&words)) {
             self.hazard(argv, format!("{name} {why}"), false);
         }
-        let call = Call { name: &name, entry: &entry, words: &words, state };
+        let call = Call { name, entry: &entry, words: &words, state };
         match entry.handler {
             None => self.by_roles(&call),
             Some(Handler::Awk) => self.awk(&call),

@@ -1,10 +1,8 @@
-//! Descriptors on live databases, and SQLite's file locks taken through them.
-//!
 //! Closing any descriptor of a file drops all of the process's POSIX locks on it, and this process may
 //! be a user's, with a SQLite of its own. So descriptors are parked instead of closed, and the locks
 //! taken here belong to the descriptor, which makes them count against that other SQLite too.
 
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -13,21 +11,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-/// A first byte and a length. See <https://sqlite.org/walformat.html>.
-pub type Range = (i64, i64);
-
-/// Every byte of the main file that SQLite locks.
-pub const WHOLE: Range = (0x4000_0000, 512);
-/// Held by a writer that waits for readers to leave.
-pub const PENDING: Range = (0x4000_0000, 1);
-pub const SHARED: Range = (0x4000_0002, 510);
-/// Two readers' slots in the `-shm`. The first holds off checkpoints, the second a restart of the log.
-pub const READERS: Range = (123, 2);
+use super::{Inode, Range, WHOLE, inode};
 
 /// Past this many, descriptors of files that the process does not otherwise have open are closed.
 const PARKED: usize = 32;
-
-pub type Inode = (u64, u64);
 
 struct Entry {
     inode: Inode,
@@ -41,10 +28,6 @@ static OPEN: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 pub struct Handle {
     file: Arc<File>,
     writable: bool,
-}
-
-pub fn inode(info: &Metadata) -> Inode {
-    (info.dev(), info.ino())
 }
 
 impl Handle {

@@ -1,0 +1,19 @@
+//! What differs between Linux, macOS and Windows, behind one set of names.
+//!
+//! `unix/` and `windows/` make the system calls, and decide nothing. The rules are in the other modules, which
+//! are compiled and tested everywhere.
+
+pub mod in_use;
+pub mod spelling;
+pub mod variables;
+pub mod windows_path;
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use self::unix::{console, fs, process, socket};
+#[cfg(windows)]
+pub use self::windows::{console, fs, process, socket};

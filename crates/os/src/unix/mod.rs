@@ -1,0 +1,6 @@
+//! Linux and macOS.
+
+pub mod console;
+pub mod fs;
+pub mod process;
+pub mod socket;
