@@ -1,6 +1,7 @@
 // `npm run lint`: every linter, with warnings as errors.
 import { CARGO_FLAGS } from './support/build.js'
 import { installNodeModules } from './support/dependencies.js'
+import { checkOtherSystems } from './support/other-systems.js'
 import { attempt, fail } from './support/run.js'
 
 const LINTERS = [
@@ -14,4 +15,5 @@ const LINTERS = [
 
 installNodeModules()
 const failed = LINTERS.filter(([program, ...args]) => !attempt(program, args))
+if (process.platform !== 'win32' && !checkOtherSystems()) failed.push(['the check for Windows and macOS'])
 if (failed.length > 0) fail(`these failed:\n${failed.map((command) => `  ${command.join(' ')}`).join('\n')}`)
