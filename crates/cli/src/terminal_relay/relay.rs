@@ -40,7 +40,11 @@ pub fn run(undo_key: &'static [u8]) -> anyhow::Result<WaitStatus> {
     if !stderr().is_terminal() {
         leader = leader.stderr(Stdio::inherit());
     }
+    #[cfg(not(target_os = "macos"))]
     let leader = Pid::from_child(&leader.spawn_borrowed(&far_end)?);
+    // macOS takes the far end from everyone when the session ends, so there it cannot be kept.
+    #[cfg(target_os = "macos")]
+    let leader = Pid::from_child(&leader.spawn(far_end)?);
     let keys = Translator::new(undo_key);
     let mut relay = Relay {
         pty,
