@@ -5,6 +5,7 @@ mod context;
 mod hook_input;
 mod output;
 mod prompt;
+#[cfg_attr(windows, path = "terminal_relay/windows.rs")]
 mod terminal_relay;
 
 use std::process::ExitCode;
