@@ -93,7 +93,12 @@ pub fn prompt(call: Call<Session, Prompt>) -> Result<Answer> {
 pub fn begin_tool(call: Call<Session, Beginning>) -> Result<Answer> {
     let Beginning { key, tool, agreed } = &call.arguments;
     let work = match (&tool.command, &tool.writes) {
-        (Some(command), None) => Work::Shell { command: command.clone(), background: false, timeout: None },
+        (Some(command), None) => Work::Shell {
+            command: command.clone(),
+            dialect: backstep_engine::Dialect::UNSTATED,
+            background: false,
+            timeout: None,
+        },
         (None, Some(paths)) if !paths.is_empty() => Work::Paths(paths.clone()),
         (None, None) if tool.input.is_null() => Work::Opaque { label: tool.name.clone(), paths: Vec::new() },
         (None, None) => Work::Opaque { label: tool.input.to_string(), paths: Vec::new() },

@@ -106,7 +106,12 @@ impl History {
         names.sort_unstable();
         names.dedup();
         for names in names.chunks(self.random.usize(2..4)).take(self.random.usize(1..3)) {
-            let shell = |command| Work::Shell { command, background: false, timeout: None };
+            let shell = |command| Work::Shell {
+                command,
+                dialect: backstep_engine::Dialect::Bash,
+                background: false,
+                timeout: None,
+            };
             let work = match self.random.u8(..3) {
                 0 => Work::Paths(names.iter().map(|name| self.project.join(name)).collect()),
                 1 => shell(format!("tee '{}'", names.join("' '"))),
