@@ -97,7 +97,7 @@ fn cmd_and_powershell_are_read_when_bash_starts_them() {
         r#"
         cmd.exe /c 'rd /s /q D:\photos' ⇒ D:d:/photos
         cmd.exe //c rmdir/S/Q 'D:\My Work' ⇒ D:d:/My Work
-        cmd.exe /c 'rd /s D:\My Work' ⇒ D:Work D:d:/My
+        cmd.exe /c 'rd /s D:\My Work' ⇒ D:d:/My D:Work
         cmd.exe /c 'del /f/q "D:\My Work" 2>nul & echo done' ⇒ D:d:/My Work/[id].js D:d:/My Work/plan.TXT
         cmd.exe /c 'cd /d D:\My Work && erase /s *.txt' ⇒ D:d:/My Work/old/a.txt D:d:/My Work/plan.TXT
         cmd.exe /c 'if not exist x (del %HOME%\.bashrc) else del debug.log' ⇒ D:debug.log D:~/.bashrc
