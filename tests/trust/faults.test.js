@@ -96,8 +96,8 @@ test('the store is deleted during a call', (t) => {
   const end = beginCall(box, './tool')
   box.sh('rm README.md')
   fs.rmSync(box.store, { recursive: true })
-  end()
-  assert.match(expect(box, 1, ['undo', '--yes']), /Nothing to undo/)
+  assert.match(notices([end()]), /the store was deleted/)
+  assert.match(expect(box, 4, ['undo', '--yes']), /not on record/)
   roundTrip(box, ['rm .env'])
 })
 

@@ -9,7 +9,6 @@ import { sandbox } from '../support/sandbox.js'
 const COMMAND = 'rm -r data notes; echo agent > .env; git commit -qam agent'
 
 for (const fatal of ['PreToolUse', 'PostToolUse']) {
-  let unrecorded = 0
   test(`the ${fatal} hook`, crashing, (t) =>
     atEveryPoint(t, { kinds: ['journal', 'pack'], stride: 3 }, (kill) => {
       const box = project(t)
@@ -31,12 +30,6 @@ for (const fatal of ['PreToolUse', 'PostToolUse']) {
 
       const action = json(box, ['log']).find(({ summary }) => summary === COMMAND)
       if (fatal === 'PostToolUse') assert.equal(action.coverage, 'full')
-      if (!action) {
-        // Killed before its first write, a hook might as well not have run. What was last seen can still be had.
-        assert.equal(unrecorded++, 0)
-        expect(box, 0, ['restore', json(box, ['log']).at(-1).id, 'data', '.env', '--yes'])
-        return assert.ok(box.exists('data/users.csv') && box.read('.env') !== 'agent\n')
-      }
       expect(box, action.coverage === 'full' ? 0 : 4, ['undo', '--yes'])
       if (action.coverage === 'full') assert.deepEqual(files(box), before)
       assert.ok(!box.exists('README.md'), 'undo fell through to the run before')

@@ -151,7 +151,14 @@ fn finish(engine: &Engine, origin: &Origin, event: &ToolEvent, failed: bool) -> 
             let reply = event.reply(failed);
             (engine.watched_tool_ended(origin, &tool.key, &tool.server, &reply, event.is_read_only)?, None)
         }
-        None => (engine.finish(origin, &event.key(), event.ending(failed))?, event.task()),
+        None => {
+            let ending = event.ending(failed);
+            let outcome = match event.call(&origin.cwd, &engine.environment().home) {
+                Ok(Some(call)) => engine.finish_call(origin, &call, ending)?,
+                _ => engine.finish(origin, &event.key(), ending)?,
+            };
+            (outcome, event.task())
+        }
     };
     let for_model = outcome.damage_for_model().map(|additional_context| match failed {
         true => Specific::PostToolUseFailure { additional_context },

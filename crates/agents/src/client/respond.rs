@@ -139,13 +139,16 @@ impl Scene<'_> {
 
     fn after(&self, engine: &Engine, call: Option<Use>, end: &End) -> anyhow::Result<Answer> {
         let mut answer = Answer::default();
-        if let Some(Use { key, deed, place, replaces, .. }) = call {
-            answer = Answer::of(match deed {
-                Deed::Local(_) => engine.finish(self.origin, &key, end.ending.clone())?,
+        if let Some(call) = call {
+            answer = Answer::of(match &call.deed {
+                Deed::Local(work) => {
+                    engine.finish_call(self.origin, &call.as_call(work), end.ending.clone())?
+                }
                 Deed::Served { server, .. } => {
-                    engine.watched_tool_ended(self.origin, &key, &server, &end.reply(), false)?
+                    engine.watched_tool_ended(self.origin, &call.key, server, &end.reply(), false)?
                 }
             });
+            let Use { key, place, replaces, .. } = call;
             if let (Place::InDoubt(reason), Ending::Done) = (place, &end.ending) {
                 let warning = engine.ran_elsewhere(self.origin, &key, &reason, true)?;
                 answer.ran_elsewhere = warning.is_some();

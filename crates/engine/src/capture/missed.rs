@@ -1,16 +1,19 @@
-//! Calls that ran while the journal could not be written, as on a full disk.
+//! Calls that ran unrecorded. Without a record, the next undo would take back an older run in their place.
 //!
-//! Without a record, the next undo would take back an older run in their place. An empty file needs no
-//! space, so one marks the call until the journal works again. Its name says whose call it was.
+//! While the journal cannot be written, as on a full disk, an empty file marks the call, since it needs no space. Its
+//! name says whose call it was. A call that left no mark at all is noticed when its end is reported.
 
 use std::path::{Path, PathBuf};
 
-use backstep_model::{ActionKind, Hash, RunKind, Status};
+use backstep_model::{Action, ActionKind, Hash, RunKind, Status};
+use backstep_store::ActionFilter;
 
-use super::{Origin, unprotected};
+use super::{Call, Ending, Origin, Outcome, unprotected};
 use crate::{Engine, Environment, Result, paths};
 
 const PREFIX: &str = "missed-";
+const UNKNOWN_TOOL: &str = "unknown";
+const NEVER_BEGUN: &str = "its beginning is not on record: the hook was stopped, or the store was deleted";
 
 /// Leaves the mark. If even that fails, the hook's warning is all there is.
 pub fn mark_missed(env: &Environment, origin: &Origin) {
@@ -28,6 +31,42 @@ fn digest(project: &Path) -> String {
 }
 
 impl Engine {
+    /// [`Engine::finish`] for an event that repeats its call. If that was never begun, it is recorded as unprotected.
+    pub fn finish_call(&self, origin: &Origin, call: &Call, ending: Ending) -> Result<Outcome> {
+        let journal = &self.store.journal;
+        // A call that was refused is reported as failed too.
+        let has_run = matches!(ending, Ending::Done | Ending::Background { .. });
+        if !has_run || journal.action_by_key(&origin.session, &call.key)?.is_some() {
+            return self.finish(origin, &call.key, ending);
+        }
+        let run = journal.current_run(&origin.session)?;
+        let project = self.project_within(&origin.cwd, self.session_project(origin, run.as_ref()).as_deref());
+        let footprint = self.footprint(call, &origin.cwd, &project, std::time::Instant::now());
+        if footprint.proposal.is_read || self.settings.paused {
+            return Ok(Outcome::default());
+        }
+        let added = journal.write(|| -> Result<_> {
+            // It may have left a mark, or be open under another key: some clients change a call's input on the way.
+            let may_be_it = |last: &Action| last.tool == UNKNOWN_TOOL || last.status == Status::Running;
+            let filter = ActionFilter { projects: None, session: Some(origin.session.clone()) };
+            if journal.actions(&filter).next().transpose()?.as_ref().is_some_and(may_be_it) {
+                return Ok(None);
+            }
+            let run = run.map_or_else(|| self.add_run(origin, RunKind::Agent, ""), Ok)?;
+            let mut action = Action {
+                key: Some(call.key.clone()),
+                project: project.into(),
+                status: Status::Done,
+                ..self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?
+            };
+            unprotected(&mut action, NEVER_BEGUN);
+            journal.add_action(&mut action, &[run.project])?;
+            Ok(Some(action))
+        })?;
+        let warning = added.map(|action| self.first_warning(&action)).transpose()?.flatten();
+        Ok(Outcome { notices: warning.into_iter().collect(), ..Outcome::default() })
+    }
+
     /// Turns each mark into an unprotected action, in a run of its own.
     pub(crate) fn record_missed(&self) -> Result<()> {
         for entry in self.env.store.read_dir().into_iter().flatten().flatten() {
@@ -50,7 +89,7 @@ impl Engine {
         let origin = Origin { agent, via: "hook".into(), session, cwd: project.clone(), root: Some(project) };
         let run = self.add_run(&origin, RunKind::Agent, "")?;
         let mut action =
-            self.new_action(&run, ActionKind::Tool, &origin.via, "unknown", "work that was not recorded")?;
+            self.new_action(&run, ActionKind::Tool, &origin.via, UNKNOWN_TOOL, "work that was not recorded")?;
         action.status = Status::Done;
         unprotected(&mut action, "the journal could not be written when it ran");
         Ok(self.store.journal.add_action(&mut action, &[])?)

@@ -186,7 +186,7 @@ impl Engine {
                 None => self.add_run(origin, RunKind::Agent, "")?,
             };
             let mut action = match &twin {
-                Some(twin) => Action { status: Status::Running, ..twin.clone() },
+                Some(twin) => Action { status: Status::Running, via: origin.via.clone(), ..twin.clone() },
                 None => {
                     self.new_action(&run, ActionKind::Tool, &origin.via, &call.tool, &footprint.summary)?
                 }

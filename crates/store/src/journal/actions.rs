@@ -78,8 +78,8 @@ impl Journal {
     pub fn update_action(&self, a: &Action) -> Result<()> {
         self.run_sql(
             "UPDATE actions SET status = ?, coverage = ?, gaps = ?, tally = ?, before = ?, watch = ?, undone_by = ?,
-                basis = ? WHERE seq = ?",
-            params![Word(a.status), Word(a.coverage), Json(&a.gaps), Json(a.tally), a.before.map(|hash| hash.0), Json(&a.watch), Word(&a.undone_by), a.basis, a.seq],
+                basis = ?, via = ? WHERE seq = ?",
+            params![Word(a.status), Word(a.coverage), Json(&a.gaps), Json(a.tally), a.before.map(|hash| hash.0), Json(&a.watch), Word(&a.undone_by), a.basis, a.via, a.seq],
         )
     }
 
