@@ -1,4 +1,4 @@
-//! From a call's deeds and the policy to one decision, with its reasons.
+//! When a call is judged, and on which deeds: before anything is saved for it, and again after.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -9,19 +9,15 @@ use backstep_intent::shell::Access;
 use backstep_model::Omission;
 
 use super::deeds::{Deed, Risk, Subject};
-use super::file::{Policy, PolicyFile, Preset, folders_above};
-use super::globs::PathGlobs;
-use super::proposal::{Named, Proposal, line};
+use super::file::{Policy, Preset};
+use super::proposal::{Named, Proposal};
 use super::question::{Consent, Objection, Stamp};
 use super::ruin;
-use super::rule::{Armed, Caller, Decision, Operation, Resource};
+use super::rule::{Decision, Operation, Resource};
+use super::verdict::Verdict;
 use crate::capture::DiskWorld;
 use crate::paths::{self, PathSet};
 use crate::{Environment, Origin, Settings};
-
-/// The most entries of doomed folders that are held against path rules.
-const MAX_ENTRIES: usize = 200_000;
-const MAX_REASONS: usize = 3;
 
 pub struct Judge<'a> {
     pub(super) env: &'a Environment,
@@ -32,8 +28,8 @@ pub struct Judge<'a> {
     pub(super) proposal: Proposal,
     pub(super) named: Vec<Named>,
     pub(super) stamp: OnceCell<Stamp>,
-    cwd: PathBuf,
-    policy: Policy,
+    pub(super) cwd: PathBuf,
+    pub(super) policy: Policy,
     ruin: Vec<Deed>,
     ordinary: OnceCell<Vec<Deed>>,
     early: OnceCell<Verdict>,
@@ -44,36 +40,6 @@ pub enum Saved {
     /// With what it left out that cannot be rebuilt.
     AllBut(Vec<Skipped>),
     Failed(String),
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Verdict {
-    pub decision: Decision,
-    reasons: Vec<String>,
-    /// The deeds that were objected to.
-    pub deeds: Vec<Deed>,
-}
-
-impl Verdict {
-    fn add(&mut self, decision: Decision, reason: impl FnOnce() -> String, deed: Option<&Deed>) {
-        if decision > self.decision {
-            *self = Self { decision, ..Self::default() };
-        }
-        if decision == self.decision && decision != Decision::Allow {
-            self.deeds.extend(deed.filter(|deed| self.deeds.last() != Some(deed)).cloned());
-            // What cannot be undone must not be crowded out.
-            if self.reasons.len()
-                < MAX_REASONS * if deed.is_some_and(|deed| deed.risk != Risk::None) { 2 } else { 1 }
-            {
-                let reason = reason();
-                self.reasons.extend((!self.reasons.contains(&reason)).then_some(reason));
-            }
-        }
-    }
-
-    pub fn reason(&self) -> String {
-        self.reasons.join(" ")
-    }
 }
 
 impl<'a> Judge<'a> {
@@ -207,144 +173,14 @@ impl<'a> Judge<'a> {
     pub(super) fn deeds(&self) -> impl Iterator<Item = &Deed> {
         self.ruin.iter().chain(self.ordinary())
     }
-
-    fn weigh(&self, deeds: &[Deed], verdict: &mut Verdict) {
-        if deeds.is_empty() {
-            return;
-        }
-        for file in [self.policy.own.as_ref()].into_iter().chain(self.policy.repository.iter().map(Some)) {
-            let rules = file.map(|file| self.arm(file)).unwrap_or_default();
-            let mut left = MAX_ENTRIES;
-            for deed in deeds {
-                self.decide(file, &rules, deed, verdict);
-                if let Subject::Path(path) = &deed.subject
-                    && deed.risk == Risk::None
-                    && self.takes_contents(deed, path)
-                    && !self.descend(file, &rules, (deed.operation, path), &mut left, verdict)
-                {
-                    let path = paths::shown(path, self.project);
-                    verdict.add(
-                        Decision::Ask,
-                        || format!("{path} holds too much to be checked against the policy."),
-                        Some(deed),
-                    );
-                }
-            }
-        }
-    }
-
-    /// Whether what is in the folder goes with it. Git changes only some of a work tree, so that does not count.
-    fn takes_contents(&self, deed: &Deed, path: &Path) -> bool {
-        let is_overwritten = || {
-            self.named
-                .iter()
-                .any(|one| one.path == path && one.access == Access::Destroy && !one.spares_ignored)
-        };
-        deed.operation == Operation::Delete
-            || deed.operation == Operation::Write && path.is_dir() && is_overwritten()
-    }
-
-    /// Judges what lies in a doomed folder, as far as a path rule could object. False if there is too much.
-    fn descend(
-        &self,
-        file: Option<&PolicyFile>,
-        rules: &[Armed],
-        (operation, top): (Operation, &Path),
-        left: &mut usize,
-        verdict: &mut Verdict,
-    ) -> bool {
-        let matters = |folder: &Path| {
-            let is_rebuildable =
-                self.settings.is_rebuildable(folder.strip_prefix(self.project).unwrap_or(folder));
-            rules.iter().any(|armed| {
-                armed.rule.decision != Decision::Allow && armed.paths.reaches_into(folder, is_rebuildable)
-            })
-        };
-        let mut folders = Vec::from_iter((matters(top) && !top.is_symlink()).then(|| top.to_owned()));
-        while let Some(folder) = folders.pop().filter(|_| verdict.decision != Decision::Deny) {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                let Some(fewer) = left.checked_sub(1) else { return false };
-                *left = fewer;
-                let path = entry.path();
-                self.decide(file, rules, &Deed::on_file(operation, &path), verdict);
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && matters(&path) {
-                    folders.push(path);
-                }
-            }
-        }
-        true
-    }
-
-    fn arm<'f>(&self, file: &'f PolicyFile) -> Vec<Armed<'f>> {
-        let Proposal { server, tool, reading, .. } = &self.proposal;
-        let caller = Caller {
-            agent: &self.origin.agent,
-            server: server.as_deref(),
-            tool,
-            programs: self.proposal.programs(),
-        };
-        let wrappers: Vec<_> = reading.wrappers.iter().map(|argv| line(argv)).collect();
-        let projects = OnceCell::new();
-        let find_projects = || match &file.project {
-            Some(project) => vec![project.clone()],
-            None => {
-                let folders =
-                    folders_above(self.env, places(&self.cwd, &self.proposal, &self.named)).into_iter();
-                let others = folders.filter(|folder| *folder != self.project && folder.join(".git").exists());
-                others.chain([self.project]).map(Into::into).collect()
-            }
-        };
-        let armed = file.rules.iter().enumerate().filter_map(|(index, rule)| {
-            let reaches_out = file.project.is_none() && rule.decision != Decision::Allow;
-            rule.arm(index + 1, &caller, &wrappers, || match rule.path.is_empty() {
-                true => PathGlobs::default(),
-                false => PathGlobs::new(
-                    &rule.path,
-                    projects.get_or_init(find_projects),
-                    &self.env.home,
-                    reaches_out,
-                ),
-            })
-        });
-        armed.collect()
-    }
-
-    /// What one file says of one deed. The user's own, even if there is none, also stands for the built-in questions.
-    fn decide(&self, file: Option<&PolicyFile>, rules: &[Armed], deed: &Deed, verdict: &mut Verdict) {
-        let (is_own, found) =
-            (file.is_none_or(|file| file.project.is_none()), rules.iter().find(|armed| armed.matches(deed)));
-        let by_risk = match deed.risk {
-            Risk::Forbidden(_) => Decision::Deny,
-            Risk::Reserved(_) => Decision::Ask,
-            Risk::Ruin(_) if is_own && !found.is_some_and(|armed| armed.singles_out(deed)) => Decision::Ask,
-            Risk::Ruin(_) | Risk::Irreversible(_)
-                if found.is_none() && file.is_some_and(|file| file.preset == Preset::Careful) =>
-            {
-                Decision::Ask
-            }
-            _ => Decision::Allow,
-        };
-        let by_rule = found.map_or(Decision::Allow, |armed| armed.rule.decision);
-        if let Some((armed, file)) = found.zip(file) {
-            let reason = || {
-                let deed = deed.in_words(self.project);
-                let place = format!("rule {} in {}", armed.number, paths::shown(&file.path, self.project));
-                let said = match by_rule {
-                    Decision::Deny => format!("The policy does not let the agent {deed} ({place})."),
-                    _ => format!("The agent wants to {deed}, which the policy asks about ({place})."),
-                };
-                [said].into_iter().chain(armed.rule.reason.clone()).collect::<Vec<_>>().join(" ")
-            };
-            verdict.add(by_rule, reason, Some(deed));
-        }
-        if let Some(sentence) = deed.risk.sentence() {
-            verdict.add(by_risk.max(by_rule.min(Decision::Ask)), || sentence.into(), Some(deed));
-        }
-    }
 }
 
 /// Where a call works: the policy of each project among these has a say.
-fn places<'a>(cwd: &'a Path, proposal: &'a Proposal, named: &'a [Named]) -> impl Iterator<Item = &'a Path> {
+pub(super) fn places<'a>(
+    cwd: &'a Path,
+    proposal: &'a Proposal,
+    named: &'a [Named],
+) -> impl Iterator<Item = &'a Path> {
     // A lookup for each of thousands of files would show, so only a few are asked whether they are projects themselves.
     let is_few = named.len() <= 64;
     let written = named.iter().filter(|one| one.access != Access::Mention);

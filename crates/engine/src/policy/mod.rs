@@ -1,7 +1,7 @@
 //! Whether a call may run. Every way in comes here, through [`Engine::begin`].
 //!
 //! A call is taken apart into `deeds`. Each policy `file` gives each deed the decision of its first matching `rule`,
-//! and the `judge` keeps the strictest. A question that no client can ask waits among the `approvals`.
+//! and the `verdict` is the strictest. A question that no client can ask waits among the `approvals`.
 
 pub mod approvals;
 mod deeds;
@@ -13,6 +13,7 @@ mod question;
 mod ruin;
 mod rule;
 mod unrecorded;
+mod verdict;
 
 use std::path::Path;
 

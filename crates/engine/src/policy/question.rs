@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::deeds::{Risk, Subject};
-use super::judge::{Judge, Verdict};
+use super::judge::Judge;
 use super::rule::Decision;
+use super::verdict::Verdict;
 use crate::capture::stored;
 use crate::report::{ApprovalReport, ApprovalStatus, DeedReport, brief, text};
 use crate::{Environment, Settings};
