@@ -1,6 +1,7 @@
 //! Text on its way in from a client, and out to its user.
 
 use anyhow::Context;
+use backstep_engine::report::printable;
 use serde::de::DeserializeOwned;
 
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> anyhow::Result<T> {
@@ -28,15 +29,11 @@ fn replace_lone_surrogates(json: &str) -> String {
 }
 
 pub fn for_user(notices: &[String]) -> Option<String> {
-    let lines: Vec<_> = notices.iter().map(|notice| format!("Backstep: {}", printable(notice))).collect();
+    let shown = |notice: &str| notice.split('\n').map(printable).collect::<Vec<_>>().join("\n");
+    let lines: Vec<_> = notices.iter().map(|notice| format!("Backstep: {}", shown(notice))).collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 pub fn failure(cause: &str) -> String {
     format!("this step may not be undoable: {}. Run `backstep doctor`.", cause.trim_end_matches('.'))
-}
-
-/// A file's name must not be able to send escape sequences to the user's terminal.
-fn printable(text: &str) -> String {
-    text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }

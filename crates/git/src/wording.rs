@@ -58,7 +58,7 @@ pub fn count(number: usize, one: &str, many: &str) -> String {
 }
 
 pub fn printable(bytes: &[u8]) -> String {
-    bytes.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    backstep_model::wording::printable(&bytes.to_str_lossy())
 }
 
 /// Puts a line about a submodule or worktree in its place. `nest` is its path inside the git folder.

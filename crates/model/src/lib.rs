@@ -15,6 +15,7 @@ mod plan;
 pub mod push;
 pub mod remote;
 mod scope;
+pub mod wording;
 
 pub use action::{Action, ActionKind, Coverage, Gap, Id, Millis, Run, RunKind, Session, Status, Weight};
 pub use database_file::{DatabaseFiles, Prepared};

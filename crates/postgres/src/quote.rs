@@ -47,10 +47,6 @@ pub fn names(given: &str, qualified: &str) -> bool {
         || whole.join(".") == given
 }
 
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

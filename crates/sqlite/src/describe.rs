@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::ControlFlow;
 
-use backstep_model::File;
+use backstep_model::{File, wording};
 use rusqlite::Connection;
 
 use crate::Sqlite;
@@ -45,7 +45,7 @@ impl Counts {
     fn phrases(self) -> impl Iterator<Item = String> {
         let all = [(self.added, "added"), (self.changed, "changed"), (self.deleted, "deleted")];
         let some = all.into_iter().filter(|(count, _)| *count > 0);
-        some.map(|(count, verb)| format!("{count} row{} {verb}", if count == 1 { "" } else { "s" }))
+        some.map(|(count, verb)| format!("{} {verb}", wording::count(count, "row")))
     }
 }
 

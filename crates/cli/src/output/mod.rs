@@ -11,7 +11,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use backstep_engine::report::{DeedReport, word};
+use backstep_engine::report::{DeedReport, redraws, word};
 use jiff::{Timestamp, ZonedDateTime};
 
 pub use self::progress::ProgressLine;
@@ -45,9 +45,7 @@ pub fn warn(message: &str) {
 
 /// Spells out control characters, and those that reorder text.
 pub fn safe(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        c != '\t' && c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
+    let is_unsafe = |c: char| c != '\t' && redraws(c);
     text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 

@@ -14,7 +14,7 @@ use super::judge::Judge;
 use super::rule::Decision;
 use super::verdict::Verdict;
 use crate::capture::stored;
-use crate::report::{ApprovalReport, ApprovalStatus, DeedReport, brief, text};
+use crate::report::{ApprovalReport, ApprovalStatus, DeedReport, brief, redraws, text};
 use crate::{Environment, Settings};
 
 const MAX_DEEDS: usize = 20;
@@ -61,7 +61,7 @@ impl Objection {
     pub(super) fn denial(reason: &str) -> Self {
         Self::Deny(format!(
             "Backstep denied this call, and nothing was changed. {} Do not work around this; tell the user.",
-            printable(reason)
+            defused(reason)
         ))
     }
 }
@@ -73,7 +73,7 @@ impl Question {
 
     /// For a dialog that does not show the call itself.
     pub fn message(&self) -> String {
-        format!("{}\n{}: {}", self.reason(), self.report.tool, printable(&brief(&self.report.summary)))
+        format!("{}\n{}: {}", self.reason(), self.report.tool, defused(&brief(&self.report.summary)))
     }
 
     pub fn token(&self) -> &str {
@@ -145,7 +145,7 @@ impl Judge<'_> {
             server: self.proposal.server.clone(),
             tool: self.proposal.tool.clone(),
             summary: stored(&self.proposal.summary),
-            reason: printable(&verdict.reason()),
+            reason: defused(&verdict.reason()),
             undoable: verdict.deeds.iter().chain(self.deeds()).all(|deed| deed.risk == Risk::None),
             deeds,
             more_deeds,
@@ -239,9 +239,6 @@ fn files(paths: &[RawPath], env: &Environment, settings: &Settings) -> String {
 }
 
 /// A file's name or a repository's rule must not be able to redraw the question.
-fn printable(text: &str) -> String {
-    text.replace(
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'),
-        " ",
-    )
+fn defused(text: &str) -> String {
+    text.replace(redraws, " ")
 }

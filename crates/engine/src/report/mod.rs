@@ -11,6 +11,7 @@ mod timeline;
 use std::path::Path;
 
 use backstep_model::Millis;
+pub use backstep_model::wording::{count, printable, redraws};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -42,9 +43,4 @@ pub(crate) fn brief(text: &str) -> String {
 /// A plain enum as it is spelled in JSON.
 pub fn word(value: impl Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|value| value.as_str().map(Into::into)).unwrap_or_default()
-}
-
-/// `1 file`, `2 files`.
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

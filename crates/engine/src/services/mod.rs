@@ -12,7 +12,7 @@ use serde::Serialize;
 
 pub use self::firebase::FirebaseApp;
 pub use self::postgres::Postgres;
-use crate::report::{ConnectionReport, Health};
+use crate::report::{ConnectionReport, Health, printable};
 pub use crate::supabase::Supabase;
 use crate::{Engine, Error, Result};
 
@@ -78,7 +78,7 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn describe(&self) -> String {
-        format!("{} ({})", self.title, self.source).replace(char::is_control, "\u{fffd}")
+        printable(&format!("{} ({})", self.title, self.source))
     }
 
     pub fn wish(&self) -> Wish<'_> {
@@ -173,7 +173,7 @@ impl Services {
         for (title, lines) in sections.into_iter().filter(|(_, lines)| !lines.is_empty()) {
             let _ = writeln!(text, "{title}:");
             for line in lines {
-                let _ = writeln!(text, "  {}", line.replace(char::is_control, "\u{fffd}"));
+                let _ = writeln!(text, "  {}", printable(&line));
             }
         }
         text

@@ -1,5 +1,6 @@
 //! Making a dropped database again. No transaction can do that, so it comes before the rest.
 
+use backstep_model::wording;
 use backstep_store::Content;
 
 use super::{Plan, Request};
@@ -35,7 +36,7 @@ pub fn plan(address: &Address, content: &Content, request: Request, missing: Err
     for table in &step.tables {
         if request.only.is_empty() || request.only.iter().any(|name| table.is_called(name)) {
             plan.gaps.extend(super::patch::unsaved(table));
-            let rows = quote::count(table.counts.deleted, "row");
+            let rows = wording::count(table.counts.deleted, "row");
             plan.summary
                 .extend(table.unsaved.is_none().then(|| format!("put back {rows} in {}", table.name())));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use backstep_model::Gap;
+use backstep_model::{Gap, wording};
 
 use super::guard::{self, Suspension};
 use super::migrate::Migration;
@@ -213,11 +213,9 @@ impl<'a> Rows<'a> {
                 ("remove", patch.counts.deleted),
             ];
             let done = counts.iter().filter(|(_, count)| *count > 0);
-            plan.summary.extend(
-                done.map(|(verb, count)| {
-                    format!("{verb} {} in {}", quote::count(*count, "row"), patch.table())
-                }),
-            );
+            plan.summary.extend(done.map(|(verb, count)| {
+                format!("{verb} {} in {}", wording::count(*count, "row"), patch.table())
+            }));
             if patch.change.theirs.is_some() {
                 let reason = format!(
                     "rows written to {} just after it was altered may be someone else's, and stay",
@@ -266,7 +264,7 @@ fn describe(patch: &Patch, clashes: Vec<(String, u64, String)>) -> Vec<Conflict>
         };
         Conflict {
             subject: format!("table {}", patch.table()),
-            reason: format!("{} {what}{keys}", quote::count(count, "row")),
+            reason: format!("{} {what}{keys}", wording::count(count, "row")),
         }
     };
     clashes.into_iter().map(conflict).collect()

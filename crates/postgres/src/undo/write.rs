@@ -3,7 +3,7 @@
 //! All tables are written by one statement. Foreign keys are checked at its end, so neither their
 //! order nor their cycles matter.
 
-use backstep_model::Gap;
+use backstep_model::{Gap, wording};
 use backstep_store::Content;
 
 use super::guard::{self, Suspension};
@@ -118,7 +118,7 @@ impl<'a> Patch<'a> {
                 "DELETE FROM ONLY {table} live USING {} WHERE live.ctid = patch.tid RETURNING 0, 0",
                 rows(deleted)
             );
-            outline.push(format!("DELETE FROM {table} WHERE … -- {}", quote::count(deletes, "row")));
+            outline.push(format!("DELETE FROM {table} WHERE … -- {}", wording::count(deletes, "row")));
             parts.push(Part { patch: self, order: 0, sql, condition: deleted });
         }
         if counts.changed > 0 && self.way == Way::InPlace {
@@ -133,8 +133,10 @@ impl<'a> Patch<'a> {
                 rows(UPDATED)
             );
             let set = quote::list(changed.iter().map(|it| format!("{} = …", it.1.name)));
-            outline
-                .push(format!("UPDATE {table} SET {set} WHERE … -- {}", quote::count(counts.changed, "row")));
+            outline.push(format!(
+                "UPDATE {table} SET {set} WHERE … -- {}",
+                wording::count(counts.changed, "row")
+            ));
             parts.push(Part { patch: self, order: 1, sql, condition: UPDATED });
         }
         if inserts > 0 {
@@ -146,7 +148,7 @@ impl<'a> Patch<'a> {
                 rows(inserted)
             );
             let amount =
-                if self.way == Way::Refill { "every row".into() } else { quote::count(inserts, "row") };
+                if self.way == Way::Refill { "every row".into() } else { wording::count(inserts, "row") };
             outline.push(format!("INSERT INTO {table} {names} VALUES … -- {amount}"));
             parts.push(Part { patch: self, order: 2, sql, condition: inserted });
         }
@@ -165,7 +167,7 @@ pub fn copy(connection: &Connection, content: &Content, patch: &mut Patch, plan:
     let into =
         if columns.is_empty() { patch.table().to_owned() } else { format!("{} ({columns})", patch.table()) };
     patch.counts.added = connection.copy_in(&into, |sink| Ok(content.copy_to(rows, sink)?))?;
-    plan.sql.push(format!("COPY {into} FROM … -- {}", quote::count(patch.counts.added, "row")));
+    plan.sql.push(format!("COPY {into} FROM … -- {}", wording::count(patch.counts.added, "row")));
     if patch.counts.added == patch.change.counts.deleted {
         Ok(())
     } else {
