@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use backstep_engine::Environment;
+use backstep_intent::shell::is_backstep;
 use serde_json::{Map, Value, json};
 
-use super::{MARK, is_backstep, remote};
+use super::{MARK, remote};
 use crate::Scope;
 
 pub type Entry = Map<String, Value>;
@@ -134,8 +135,8 @@ impl Style {
             rest.split_at(rest.iter().position(|word| *word == "--").unwrap_or(rest.len()));
         let is_setups =
             |option: &[&str]| ["--name", "--store", "--scope", "--url", "--header"].contains(&option[0]);
-        let is_installed = std::path::Path::new(program).is_absolute()
-            && program.trim_end_matches(".exe").ends_with("/bin/backstep");
+        let is_installed =
+            Path::new(program).is_absolute() && program.trim_end_matches(".exe").ends_with("/bin/backstep");
         if !is_installed || !drops_options && !options.chunks(2).all(is_setups) {
             return None;
         }

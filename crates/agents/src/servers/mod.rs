@@ -11,6 +11,7 @@ mod sign_in;
 use std::path::{Path, PathBuf};
 
 use backstep_engine::Environment;
+use backstep_intent::shell::is_backstep;
 
 pub use self::entry::Style;
 use self::entry::{Entry, Standing, Wrapper};
@@ -24,11 +25,6 @@ pub const MARK: &str = "BACKSTEP_ORIGINAL";
 /// A remote server's address and headers are kept in variables, since any part of them can be a credential.
 pub const URL: &str = "BACKSTEP_URL";
 pub const HEADER: &str = "BACKSTEP_HEADER_";
-
-pub fn is_backstep(word: &str) -> bool {
-    let name = Path::new(word).file_name().and_then(|name| name.to_str());
-    name.and_then(|name| name.split(['.', '@']).next()) == Some("backstep")
-}
 
 pub fn is_wrapper(launch: &[String]) -> bool {
     launch.windows(2).any(|pair| is_backstep(&pair[0]) && pair[1] == "wrap")

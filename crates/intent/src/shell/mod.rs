@@ -85,6 +85,12 @@ pub fn analyze_argv(argv: &[OsString], cwd: &Path, knowledge: &Knowledge, world:
     })
 }
 
+/// Whether a word names Backstep itself, as in `bin/backstep.exe` or `backstep@1`.
+pub fn is_backstep(word: &str) -> bool {
+    let name = Path::new(word).file_name().and_then(|name| name.to_str());
+    name.and_then(|name| name.split(['.', '@']).next()) == Some("backstep")
+}
+
 /// The first pass leaves listings unknown, so `find ~ | wc -l` never pays for a walk of the disk.
 fn in_passes(
     cwd: &Path,

@@ -5,11 +5,12 @@
 
 use backstep_engine::tools::SCOPE_VARIABLE;
 use backstep_intent::secrets::redact;
+use backstep_intent::shell::is_backstep;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::variables;
-use crate::servers::{HEADER, MARK, URL, is_backstep, pairs};
+use crate::servers::{HEADER, MARK, URL, pairs};
 
 pub type Entry = Map<String, Value>;
 
