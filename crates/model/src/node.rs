@@ -191,7 +191,7 @@ impl File {
         }
     }
 
-    pub fn untouched_since(&self, other: &Self) -> bool {
+    fn untouched_since(&self, other: &Self) -> bool {
         (self.size, self.meta.mtime) == (other.size, other.meta.mtime)
             && (self.stamp.inode, self.stamp.ctime) == (other.stamp.inode, other.stamp.ctime)
             && self.stamp.logs.unwrap_or(0) == other.stamp.logs.unwrap_or(0)

@@ -13,7 +13,7 @@ use crate::{Engine, Error, Result};
 
 impl Engine {
     /// For the project that holds `cwd`. It is not connected yet.
-    pub fn connection_to(&self, url: &str, cwd: &Path) -> Result<Connection> {
+    pub(crate) fn connection_to(&self, url: &str, cwd: &Path) -> Result<Connection> {
         Connection::new(&as_pasted(url), Some(&self.here(cwd)?.project), cwd, &self.env)
     }
 
@@ -116,7 +116,7 @@ impl Engine {
     }
 
     /// The project's own, and those from `wrap --pg`.
-    pub fn connections_here(&self, cwd: &Path) -> Result<Vec<Connection>> {
+    pub(crate) fn connections_here(&self, cwd: &Path) -> Result<Vec<Connection>> {
         let mut here = self.connections_of(&self.here(cwd)?.project)?;
         here.extend(
             self.connections()?.postgres.into_iter().filter(|connection| connection.project.is_none()),

@@ -24,7 +24,7 @@ impl Found {
 
 impl Engine {
     /// Nearest first, each database once; and what could not be read.
-    pub fn find_databases(&self, cwd: &Path) -> crate::Result<(Vec<Found>, Vec<String>)> {
+    pub(crate) fn find_databases(&self, cwd: &Path) -> crate::Result<(Vec<Found>, Vec<String>)> {
         let (all, problems) = self.connection_strings_in(&self.here(cwd)?.project);
         let mut found: Vec<Found> = Vec::new();
         for one in all {

@@ -30,7 +30,7 @@ pub fn as_ref(text: &str) -> Option<String> {
 }
 
 /// From `REF.supabase.co` or `db.REF.supabase.co`.
-pub fn ref_in_host(host: &str) -> Option<String> {
+fn ref_in_host(host: &str) -> Option<String> {
     let host = host.to_ascii_lowercase();
     match host.strip_prefix("db.").unwrap_or(&host).split('.').collect::<Vec<_>>()[..] {
         [name, "supabase", "co" | "in" | "net" | "red" | "green"] if is_ref(name) => Some(name.to_owned()),

@@ -57,7 +57,7 @@ impl<'a> Candidates<'a> {
     }
 }
 
-pub fn time_left(deadline: Instant) -> Result<Duration> {
+fn time_left(deadline: Instant) -> Result<Duration> {
     deadline
         .checked_duration_since(Instant::now())
         .ok_or_else(|| Error::Limit("the time allowed ran out".into()))
@@ -89,7 +89,7 @@ impl Scan<'_> {
         if age == Age::Old { (self.old, self.new) } else { (self.new, self.old) }
     }
 
-    pub fn is_candidate(&self, age: Age) -> String {
+    fn is_candidate(&self, age: Age) -> String {
         if age == Age::Old { "xmax <> 0".into() } else { self.marks.0.may_precede("xmin") }
     }
 
