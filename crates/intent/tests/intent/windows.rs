@@ -52,6 +52,8 @@ fn powershell_names_what_it_destroys() {
         ri \\?\D:\photos `⏎ -Confirm:$false ⇒ D:d:/photos
         rm D:\photos -WhatIf ⇒
         rm D:\photos -WhatIf:$false ⇒ D:d:/photos
+        rm D:\photos -WhatIf:$True ⇒
+        rm D:\photos -WhatIf:$dry ⇒ D:d:/photos
         del "D:\My Work\*.txt" ⇒ D:d:/My Work/plan.TXT
         del 'D:\My Work' -Recurse -Include *.txt ⇒ D:d:/My Work/old/a.txt D:d:/My Work/plan.TXT
         del 'D:\My Work\*' -Exclude *.txt,*.js ⇒ D:d:/My Work/old

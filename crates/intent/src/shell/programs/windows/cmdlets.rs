@@ -158,9 +158,14 @@ impl Session<'_, '_> {
                     continue;
                 };
                 if SWITCHES.split(' ').any(|switch| switch == full) {
-                    parameters
-                        .named
-                        .extend((!attached.eq_ignore_ascii_case("$false")).then(|| (full, Values::new())));
+                    let is_on = match attached.to_lowercase().as_str() {
+                        _ if !word.contains(':') => true,
+                        "$true" => true,
+                        "$false" => false,
+                        // As in `-WhatIf:$dry`: it is taken whichever way destroys more.
+                        _ => full == "recurse",
+                    };
+                    parameters.named.extend(is_on.then(|| (full, Values::new())));
                     continue;
                 }
                 (name, word) = (Some(full), attached);
