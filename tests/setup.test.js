@@ -235,6 +235,14 @@ test('uninstall keeps history unless told to delete it', (t) => {
   succeed('uninstall')
   succeed('undo', '--yes')
   assert.equal(box.read('notes.txt'), 'keep\n')
+  const leftovers = [
+    'connections.123.tmp',
+    'lines/0123456789-0123456789--12-34',
+    'missed-0123456789abcdef codex chat-1',
+    'scratch/sqlite-aB3dE9/copy',
+    'supabase.lock',
+  ]
+  for (const name of leftovers) box.write({ [path.join(box.store, name)]: '' })
   succeed('uninstall', '--delete-history')
   assert.equal(box.exists(box.store), false)
 })
@@ -242,7 +250,10 @@ test('uninstall keeps history unless told to delete it', (t) => {
 test('--delete-history spares what else is in a shared folder', (t) => {
   const { box, at, succeed } = home(t, {
     'shared/bin/other': 'x',
+    'shared/lines/act-one-scene-two.txt': 'x',
+    'shared/missed-calls.txt': 'x',
     'shared/scratch/idea.txt': 'x',
+    'shared/scratch/sqlite-notes.txt': 'x',
     'shared/thesis.txt': 'x',
   })
   const before = box.manifest(at('shared'))

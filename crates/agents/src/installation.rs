@@ -24,6 +24,7 @@ const STORE_FILES: &[&str] = &[
     "observe.lock",
     "outbox.lock",
     "scan.lock",
+    "supabase.lock",
     "terminal.lock",
     "tidy.lock",
     "connections.json",
@@ -43,9 +44,30 @@ const STORE_FOLDERS: &[(&str, NameTest)] = &[
     ("packs", |name| name.ends_with(".pack")),
     ("held", |name| name.len() == 64),
     ("approvals", |name| name.len() == "01234567.json".len() && name.ends_with(".json")),
-    ("scratch", |name| name.starts_with(".tmp")),
-    ("lines", |name| name.split('-').count() == 4),
+    ("scratch", |name| name.starts_with(".tmp") || name.strip_prefix("sqlite-").is_some_and(is_random)),
+    (
+        "lines",
+        |name| matches!(Vec::from_iter(name.split('-'))[..], [_, _, _, a, b] if is_pid(a) && is_pid(b)),
+    ),
 ];
+
+/// The mark of a call that was missed, or a draft that a crash left, which may hold connection strings.
+fn is_leftover(name: &str) -> bool {
+    let mark = name.strip_prefix("missed-").and_then(|rest| rest.split_once(' '));
+    let draft = name.strip_suffix(".tmp").and_then(|rest| rest.split_once('.'));
+    mark.is_some_and(|(project, _)| {
+        project.len() == 16 && project.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }) || draft.is_some_and(|(file, pid)| ["config", "connections"].contains(&file) && is_pid(pid))
+}
+
+fn is_pid(text: &str) -> bool {
+    text.parse::<u32>().is_ok()
+}
+
+/// As `tempfile` ends a name.
+fn is_random(text: &str) -> bool {
+    text.len() == 6 && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
 
 const DRAFT: &str = ".backstep-draft-";
 
@@ -121,18 +143,10 @@ impl Installation {
         }
         for (name, is_ours) in STORE_FOLDERS {
             let folder = self.folder.join(name);
-            let entries = match folder.read_dir() {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                listing => listing.with_context(|| format!("cannot read {}", folder.display()))?,
-            };
-            for entry in entries {
-                let entry = entry?;
-                if entry.file_name().to_str().is_some_and(is_ours) {
-                    removed |= remove(&entry.path())?;
-                }
-            }
+            removed |= remove_entries(&folder, *is_ours)?;
             let _ = fs::remove_dir(folder);
         }
+        removed |= remove_entries(&self.folder, is_leftover)?;
         let _ = fs::remove_dir(&self.folder);
         Ok(removed)
     }
@@ -145,6 +159,21 @@ impl Installation {
         }
         Ok(())
     }
+}
+
+fn remove_entries(folder: &Path, is_ours: NameTest) -> anyhow::Result<bool> {
+    let entries = match folder.read_dir() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+        listing => listing.with_context(|| format!("cannot read {}", folder.display()))?,
+    };
+    let mut removed = false;
+    for entry in entries {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(is_ours) {
+            removed |= remove(&entry.path())?;
+        }
+    }
+    Ok(removed)
 }
 
 /// Deletes a file or folder of Backstep's own, and says whether it was there.
