@@ -1,10 +1,10 @@
 // Hook events without their clients. Cursor's are built from its documentation, since it cannot be run without an account.
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
-import path from 'node:path'
 import { text as readAll } from 'node:stream/consumers'
 import { test } from 'node:test'
 import { connect, wrap } from '../support/mcp.js'
+import { setPolicy } from '../support/policy.js'
 import { configure, expect, files, json, project } from '../support/project.js'
 import { backstepBin } from '../support/sandbox.js'
 import { exampleRules, tracker } from '../support/tracker.js'
@@ -25,7 +25,6 @@ const cursor = (box, conversation_id = 'chat-1') =>
     workspace_roots: [box.project],
     cwd: '',
   })
-const policy = (box, rules) => box.write({ [path.join(box.store, 'policy.json')]: JSON.stringify({ rules }) })
 
 test('Cursor: writes, deletes, commands and MCP calls, and a whole conversation taken back', async (t) => {
   const box = project(t)
@@ -231,10 +230,11 @@ test('a path outside the project is saved under the spelling that the client giv
 test('every agent goes through the policy, and a bad event lets its call run unless that is forbidden', async (t) => {
   const box = project(t)
   configure(box, { approval_seconds: 0.1 })
-  policy(box, [
+  const rules = [
     { decision: 'deny', path: '.env' },
     { decision: 'ask', path: 'README.md' },
-  ])
+  ]
+  setPolicy(box, { rules })
   const held = /none came within/
   for (const [agent, event, tool_name, refusal, question] of [
     ['codex', 'PreToolUse', 'Bash', /"permissionDecision":"deny"/, held],

@@ -1,10 +1,11 @@
 // `backstep hook claude-code` on its own, with events that are awkward to get from a real client.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { json } from '../support/project.js'
 import { sandbox } from '../support/sandbox.js'
 
 const call = (command, more) => ({ tool_name: 'Bash', tool_use_id: 'call', tool_input: { command, ...more } })
-const actions = (box) => JSON.parse(box.backstep(['log', '--json']).stdout)
+const actions = (box) => json(box, ['log'])
 
 function project(t) {
   const box = sandbox(t)

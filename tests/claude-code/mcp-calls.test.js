@@ -2,29 +2,28 @@
 import assert from 'node:assert/strict'
 import path from 'node:path'
 import { test } from 'node:test'
-import { bash, reply, scene } from '../support/claude-scene.js'
+import { bash, mcp, reply, scene } from '../support/claude-scene.js'
 import { servers, wrap } from '../support/mcp.js'
 import { expect } from '../support/project.js'
 import { inTerminal } from '../support/terminal.js'
 import { exampleRules, tracker } from '../support/tracker.js'
 import { until } from '../support/wait.js'
 
-const call = (tool, input) => [{ tool: `mcp__${tool}`, input }]
 const entities = [{ name: 'made', entityType: 'thing', observations: [] }]
 const script = {
   'do it all': [
     bash('rm notes.txt'),
-    call('tracker__get_issue', { repo: 'app', number: 1 }),
-    call('tracker__update_issue', { repo: 'app', number: 1, title: 'agent' }),
-    call('tracker__create_issue', { repo: 'app', title: 'oops' }),
-    call('memory__create_entities', { entities }),
-    call('files__write_file', { path: '.env', content: '' }),
+    mcp('tracker__get_issue', { repo: 'app', number: 1 }),
+    mcp('tracker__update_issue', { repo: 'app', number: 1, title: 'agent' }),
+    mcp('tracker__create_issue', { repo: 'app', title: 'oops' }),
+    mcp('memory__create_entities', { entities }),
+    mcp('files__write_file', { path: '.env', content: '' }),
     reply('All done.'),
   ],
   'mail them': [
-    call('tracker__frobnicate', {}),
-    call('tracker__peek', {}),
-    call('tracker__send_email', {}),
+    mcp('tracker__frobnicate', {}),
+    mcp('tracker__peek', {}),
+    mcp('tracker__send_email', {}),
     reply('Mailed.'),
   ],
 }

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { after, afterEach, before, describe, test } from 'node:test'
 import { firebase as firebaseTools } from '../../scripts/support/tool-set.js'
-import { reply, scene } from '../support/claude-scene.js'
+import { mcp, reply, scene } from '../support/claude-scene.js'
 import { firebaseCli, firestoreEmulator, patch, projectFiles, startFirebase } from '../support/firebase.js'
 import { connect, textOf, wrapUrl } from '../support/mcp.js'
 import { expect, json } from '../support/project.js'
@@ -320,21 +320,20 @@ describe('Firebase', {
 
   test('servers that are only watched: one key undoes the turn in the real client', inTerminal, async (t) => {
     const [name, made] = [`${parent}/users/watched`, `${parent}/users/made`]
-    const tool = (tool, input) => [{ tool: `mcp__${tool}`, input }]
     const script = {
       'change it all': [
-        tool('docs__delete_document', { name }),
-        tool('docs__add_document', {
+        mcp('docs__delete_document', { name }),
+        mcp('docs__add_document', {
           parent,
           collectionId: 'users',
           documentId: 'made',
           document: { fields: { a: int(1) } },
         }),
-        tool('docs__add_document', { parent, collectionId: 'users', documentId: 'made', document: {} }),
-        tool('fb__firestore_update_document', patch(made, { a: int(2) })),
-        tool('fb__realtimedatabase_set_data', { databaseUrl: cloud.url, path: '/watched', data: '2' }),
-        tool('fb__remoteconfig_update_template', { template: template('watched'), force: true }),
-        tool('fb__auth_update_user', { uid: 'dee', claim: { key: 'admin', value: true } }),
+        mcp('docs__add_document', { parent, collectionId: 'users', documentId: 'made', document: {} }),
+        mcp('fb__firestore_update_document', patch(made, { a: int(2) })),
+        mcp('fb__realtimedatabase_set_data', { databaseUrl: cloud.url, path: '/watched', data: '2' }),
+        mcp('fb__remoteconfig_update_template', { template: template('watched'), force: true }),
+        mcp('fb__auth_update_user', { uid: 'dee', claim: { key: 'admin', value: true } }),
         reply('All changed.'),
       ],
     }

@@ -4,6 +4,7 @@ import fs from 'node:fs'
 import { test } from 'node:test'
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js'
 import { connect, connectRaw, textOf } from '../support/mcp.js'
+import { json } from '../support/project.js'
 import { backstepBin, sandbox } from '../support/sandbox.js'
 
 const SERVER = [backstepBin, 'mcp']
@@ -34,7 +35,7 @@ async function start(box, { answer, args = [], ...options } = {}) {
   return { client, use: expect(false), refused: expect(true) }
 }
 
-const actions = (box) => JSON.parse(box.backstep(['log', '--json']).stdout)
+const actions = (box) => json(box, ['log'])
 
 test('every tool is described and annotated, and none forces an undo or erases history', async (t) => {
   const { client, refused } = await start(project(t))

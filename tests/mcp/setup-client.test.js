@@ -2,22 +2,21 @@
 import assert from 'node:assert/strict'
 import path from 'node:path'
 import { test } from 'node:test'
-import { reply, scene } from '../support/claude-scene.js'
+import { mcp, reply, scene } from '../support/claude-scene.js'
 import { KEY, sseServer, streamableServer } from '../support/mcp-http.js'
 import { memoryEntry, serverSettings } from '../support/server-settings.js'
 import { until } from '../support/wait.js'
 
-const call = (tool, input) => [{ tool: `mcp__${tool}`, input }]
 const remember = (name) =>
-  call('memory__create_entities', { entities: [{ name, entityType: 'note', observations: [] }] })
+  mcp('memory__create_entities', { entities: [{ name, entityType: 'note', observations: [] }] })
 
 async function start(t) {
   const script = {
     'remember one': [remember('one'), reply('Remembered.')],
     'remember two': [remember('two'), reply('Remembered.')],
-    echo: [call('http__echo', { message: 'a' }), call('sse__echo', { message: 'b' }), reply('Echoed.')],
-    write: [call('backstep__write_file', { path: 'notes.txt', content: 'new' }), reply('Written.')],
-    'take back': [call('backstep__undo', { id: '' }), reply('Asked.')],
+    echo: [mcp('http__echo', { message: 'a' }), mcp('sse__echo', { message: 'b' }), reply('Echoed.')],
+    write: [mcp('backstep__write_file', { path: 'notes.txt', content: 'new' }), reply('Written.')],
+    'take back': [mcp('backstep__undo', { id: '' }), reply('Asked.')],
   }
   const made = await scene(t, { script })
   const settings = serverSettings(made.box)

@@ -1,23 +1,15 @@
 // Telling a call's rows from those of clients that come and go while it runs.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import pg from 'pg'
 import { dbhub } from '../support/database-servers.js'
 import { connectRaw } from '../support/mcp.js'
-import { psql, withPostgres } from '../support/postgres.js'
+import { application, psql, withPostgres } from '../support/postgres.js'
 import { beginCall, expect } from '../support/project.js'
 import { until } from '../support/wait.js'
 
 const COUNTS = 'SELECT (SELECT count(*) FROM orders), count(*) FROM events'
 const THEIRS = "INSERT INTO events VALUES ('theirs')"
 const undo = (box, status) => expect(box, status, ['undo', '--yes'])
-
-async function application(box) {
-  const client = new pg.Client(box.env.DATABASE_URL)
-  await client.connect()
-  box.onRemove(() => client.end())
-  return client
-}
 
 withPostgres(
   (start) => {

@@ -1,17 +1,9 @@
 // Planning, choosing and showing, and other people's data.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import pg from 'pg'
-import { psql, withPostgres } from '../support/postgres.js'
+import { application, psql, withPostgres } from '../support/postgres.js'
 import { beginCall, expect, json } from '../support/project.js'
 import { until } from '../support/wait.js'
-
-async function application(box) {
-  const client = new pg.Client(box.env.DATABASE_URL)
-  await client.connect()
-  box.onRemove(() => client.end())
-  return client
-}
 
 withPostgres((start) => {
   test('log, show, diff and the plan give tables, counts, values and SQL, but no secrets', async (t) => {

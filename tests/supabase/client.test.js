@@ -3,28 +3,24 @@
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ClaudeClient } from '../support/claude-client.js'
-import { reply } from '../support/claude-scene.js'
+import { mcp, reply } from '../support/claude-scene.js'
 import { expect, json } from '../support/project.js'
 import { serverSettings } from '../support/server-settings.js'
 import { BRANCH, PROJECT, supabaseTest, TOKEN } from '../support/supabase.js'
 import { inTerminal } from '../support/terminal.js'
 import { until } from '../support/wait.js'
 
-const call = (tool, input) => [{ tool: `mcp__${tool}`, input }]
 const script = {
   'tidy up': [
-    call('db__execute_sql', { query: "UPDATE notes SET body = 'tidy' WHERE id < 3" }),
-    call('db__apply_migration', { name: 'pay', query: 'ALTER TABLE payroll ADD bonus int' }),
-    call('wrapped__execute_sql', { query: 'UPDATE payroll SET bonus = 1 WHERE id = 1' }),
-    call('wrapped__apply_migration', { name: 'tags', query: 'CREATE TABLE tags (name text)' }),
+    mcp('db__execute_sql', { query: "UPDATE notes SET body = 'tidy' WHERE id < 3" }),
+    mcp('db__apply_migration', { name: 'pay', query: 'ALTER TABLE payroll ADD bonus int' }),
+    mcp('wrapped__execute_sql', { query: 'UPDATE payroll SET bonus = 1 WHERE id = 1' }),
+    mcp('wrapped__apply_migration', { name: 'tags', query: 'CREATE TABLE tags (name text)' }),
     reply('Tidied.'),
   ],
-  'wipe db': [call('db__execute_sql', { query: 'DELETE FROM notes' }), reply('Left db alone.')],
-  'wipe wrapped': [
-    call('wrapped__execute_sql', { query: 'DELETE FROM notes' }),
-    reply('Left wrapped alone.'),
-  ],
-  'connect everything': [call('backstep__connect', {}), reply('That is that.')],
+  'wipe db': [mcp('db__execute_sql', { query: 'DELETE FROM notes' }), reply('Left db alone.')],
+  'wipe wrapped': [mcp('wrapped__execute_sql', { query: 'DELETE FROM notes' }), reply('Left wrapped alone.')],
+  'connect everything': [mcp('backstep__connect', {}), reply('That is that.')],
 }
 
 async function open({ box, mcpUrl }, firstScreen) {

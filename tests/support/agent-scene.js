@@ -4,6 +4,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { AgentClient } from './agent-clients.js'
 import { KEY, streamableServer } from './mcp-http.js'
+import { setPolicy } from './policy.js'
 import { expect, json, project } from './project.js'
 import { exampleRules, tracker } from './tracker.js'
 
@@ -24,7 +25,7 @@ export async function scene(t, name, script, configure) {
     { decision: 'deny', command: DENIED, reason: 'Not that one.' },
     { decision: 'ask', command: ASKED },
   ]
-  box.write({ [path.join(box.store, 'policy.json')]: JSON.stringify({ rules }) })
+  setPolicy(box, { rules })
   fs.copyFileSync(exampleRules, path.join(box.store, 'rules.json'))
   return { box, client, issues, remote }
 }

@@ -2,9 +2,11 @@
 import assert from 'node:assert/strict'
 import path from 'node:path'
 import { ClaudeClient } from './claude-client.js'
+import { json } from './project.js'
 import { sandbox } from './sandbox.js'
 
 export const bash = (command, more) => [{ tool: 'Bash', input: { command, ...more } }]
+export const mcp = (tool, input) => [{ tool: `mcp__${tool}`, input }]
 export const reply = (text) => [{ text }]
 
 const PROJECT = `
@@ -50,7 +52,7 @@ export async function scene(t, { script = {}, setup = [] } = {}) {
     box,
     client,
     assertRestored: () => assert.deepEqual(state(), before),
-    actions: () => JSON.parse(box.backstep(['log', '--json']).stdout),
+    actions: () => json(box, ['log']),
     editSettings(edit) {
       const file = path.join(box.home, '.claude/settings.json')
       const settings = JSON.parse(box.read(file))

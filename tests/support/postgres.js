@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import path from 'node:path'
 import { after, describe, test } from 'node:test'
+import pg from 'pg'
 import { findServers, startServer } from '../../scripts/support/postgres.js'
 import { expect } from './project.js'
 import { sandbox } from './sandbox.js'
@@ -76,3 +77,11 @@ function database(box, server, { connect = true } = {}) {
 
 /** The shell command that sends this SQL, which must have no double quotes. */
 export const psql = (text) => `psql "$DATABASE_URL" -v ON_ERROR_STOP=1 -c "${text}"`
+
+/** A client that stays connected, as the user's own program would. */
+export async function application(box) {
+  const client = new pg.Client(box.env.DATABASE_URL)
+  await client.connect()
+  box.onRemove(() => client.end())
+  return client
+}
