@@ -27,7 +27,7 @@ pub struct Options {
     staged: bool,
     paths: Option<Vec<PathBuf>>,
     include_uncertain: bool,
-    on_conflict: Conflicts,
+    on_conflict: OnConflict,
     remote: bool,
     dry_run: bool,
     expect: Option<String>,
@@ -36,15 +36,6 @@ pub struct Options {
 /// A null id, or a NaN, is a lookup that failed, and must not come to mean the newest run.
 fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
     T::deserialize(input).map(Some)
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Conflicts {
-    #[default]
-    Stop,
-    Skip,
-    Force,
 }
 
 pub fn plan(mut call: Call<Options>) -> Result<PlanReport> {
@@ -84,18 +75,14 @@ fn run<Args>(call: &Call<Options, Args>, target: Target) -> Result<PlanReport> {
         keep_later: options.keep_later,
         remote: options.remote,
         include_uncertain: options.include_uncertain,
-        on_conflict: match options.on_conflict {
-            Conflicts::Stop => OnConflict::Stop,
-            Conflicts::Skip => OnConflict::Skip,
-            Conflicts::Force => OnConflict::Force,
-        },
+        on_conflict: options.on_conflict,
         ..Request::new(target, call.cwd.clone(), VIA)
     };
     let engine = call.engine()?;
     Ok(if options.dry_run {
         engine.plan(&request, &Silent)?
     } else {
-        if matches!(options.on_conflict, Conflicts::Force) {
+        if options.on_conflict == OnConflict::Force {
             engine.ensure_outside_agent("force an undo over later changes")?;
         }
         engine.apply(&request, options.expect.as_deref(), &Silent)?

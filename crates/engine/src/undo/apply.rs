@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use backstep_files::{Applier, Priority, Scope};
+use backstep_files::{Applier, Scope};
 use backstep_model::database::DatabaseStep;
 use backstep_model::git::GitStep;
 use backstep_model::{Claim, Hash, Id, OnConflict, RawPath, Status, Steps, Watch};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Request;
 use super::databases::{Committing, Held};
+use super::disk::scope;
 use super::plan::Plan;
 use crate::capture::{Look, Occasion};
 use crate::progress::Meter;
@@ -162,8 +163,10 @@ impl Engine {
 
     pub(super) fn take_git_steps(&self, _: &Lock, steps: &Steps) -> Vec<Problem> {
         let take = |step: &GitStep| {
-            let (GitStep::Ref { dir, .. } | GitStep::Stash { dir, .. } | GitStep::Log { dir, .. }) = step;
-            self.git.apply(step).err().map(|cause| Problem { path: text(dir), reason: cause.to_string() })
+            self.git
+                .apply(step)
+                .err()
+                .map(|cause| Problem { path: text(step.dir()), reason: cause.to_string() })
         };
         steps.git.iter().filter_map(take).collect()
     }
@@ -204,11 +207,5 @@ impl Engine {
 }
 
 pub(super) fn own_scopes(watch: &Watch) -> Vec<Scope> {
-    let scope = |claim: &Claim| Scope {
-        path: claim.path.to_path_buf(),
-        priority: Priority::Doomed,
-        thorough: true,
-        shallow: claim.shallow,
-    };
-    watch.claims.iter().map(scope).collect()
+    watch.claims.iter().map(|claim| scope(&claim.path, claim.shallow)).collect()
 }

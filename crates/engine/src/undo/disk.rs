@@ -160,12 +160,6 @@ fn is_wanted(change: &Change, only: &PathSet, done: Option<&PathSet>) -> bool {
 
 /// What must be looked at to plan this change's reversal.
 fn scopes(what: &What, only: &PathSet) -> Vec<Scope> {
-    let scope = |path: &Path, shallow| Scope {
-        path: path.to_owned(),
-        priority: Priority::Doomed,
-        thorough: true,
-        shallow,
-    };
     match what {
         What::File(change) if change.is_folder_metadata() => vec![scope(&change.path, true)],
         What::File(change)
@@ -175,4 +169,9 @@ fn scopes(what: &What, only: &PathSet) -> Vec<Scope> {
         }
         _ => vec![scope(what.path(), false)],
     }
+}
+
+/// A path that an undo may write, so it is read in full and saved first.
+pub(super) fn scope(path: &Path, shallow: bool) -> Scope {
+    Scope { path: path.to_owned(), priority: Priority::Doomed, thorough: true, shallow }
 }

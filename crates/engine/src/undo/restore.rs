@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use backstep_files::{Priority, Scope, Strictness};
+use backstep_files::Strictness;
 use backstep_model::{ActionKind, Gap, Node, OnConflict, What};
 use backstep_store::tree::{self, Difference, Finder};
 
 use super::Request;
-use super::disk::Reversal;
+use super::disk::{Reversal, scope};
 use super::plan::Plan;
 use crate::paths::{self, PathSet};
 use crate::{Engine, Progress, Result};
@@ -33,13 +33,7 @@ impl Engine {
 
         let wanted =
             if staged { self.staged_versions(&moment, &named)? } else { self.versions(&moment, &named)? };
-        let scope = |(path, _): &(PathBuf, _)| Scope {
-            path: path.clone(),
-            priority: Priority::Doomed,
-            thorough: true,
-            shallow: false,
-        };
-        plan.scopes = wanted.iter().map(scope).collect();
+        plan.scopes = wanted.iter().map(|(path, _)| scope(path, false)).collect();
         self.look_at_present(&mut plan, progress)?;
 
         let present = tree::root(plan.present);
