@@ -35,6 +35,7 @@ test('a copy under another name is pointed out, and the file on disk is left', (
 test('purge --all leaves no content, prompt or command, and protection goes on', (t) => {
   const box = project(t)
   box.turn(['rm .env # a telling command'], { prompt: 'a telling prompt' })
+  box.write({ [`${box.store}/scratch/sqlite-a1b2c3/copy`]: 'telling rows, left by a kill' })
   expect(box, 0, ['purge', '--all'])
   assert.deepEqual(json(box, ['log', '--all']), [])
   for (const text of ['very-secret-value', 'telling']) assert.ok(!storeHolds(box, text), text)

@@ -11,64 +11,6 @@ use backstep_os::fs as os;
 /// Written by `js/telemetry.js`.
 const TELEMETRY: &str = "telemetry.json";
 
-/// What Backstep writes into its folder. `commands.toml`, `rules.json` and `policy.json` are the user's own work, and stay.
-const STORE_FILES: &[&str] = &[
-    "journal.db",
-    "journal.db-wal",
-    "journal.db-shm",
-    "calls-open",
-    "apply.lock",
-    "approvals.lock",
-    "lease.lock",
-    "migrate.lock",
-    "observe.lock",
-    "outbox.lock",
-    "scan.lock",
-    "supabase.lock",
-    "terminal.lock",
-    "tidy.lock",
-    "connections.json",
-    "connections.lock",
-    "keeper.lock",
-    "keeper.pid",
-    "keeper.sock",
-    "config.toml",
-    "install-id",
-    TELEMETRY,
-];
-
-type NameTest = fn(&str) -> bool;
-
-/// Folders with common names, and how to know Backstep's entries in each.
-const STORE_FOLDERS: &[(&str, NameTest)] = &[
-    ("packs", |name| name.ends_with(".pack")),
-    ("held", |name| name.len() == 64),
-    ("approvals", |name| name.len() == "01234567.json".len() && name.ends_with(".json")),
-    ("scratch", |name| name.starts_with(".tmp") || name.strip_prefix("sqlite-").is_some_and(is_random)),
-    (
-        "lines",
-        |name| matches!(Vec::from_iter(name.split('-'))[..], [_, _, _, a, b] if is_pid(a) && is_pid(b)),
-    ),
-];
-
-/// The mark of a call that was missed, or a draft that a crash left, which may hold connection strings.
-fn is_leftover(name: &str) -> bool {
-    let mark = name.strip_prefix("missed-").and_then(|rest| rest.split_once(' '));
-    let draft = name.strip_suffix(".tmp").and_then(|rest| rest.split_once('.'));
-    mark.is_some_and(|(project, _)| {
-        project.len() == 16 && project.bytes().all(|byte| byte.is_ascii_hexdigit())
-    }) || draft.is_some_and(|(file, pid)| ["config", "connections"].contains(&file) && is_pid(pid))
-}
-
-fn is_pid(text: &str) -> bool {
-    text.parse::<u32>().is_ok()
-}
-
-/// As `tempfile` ends a name.
-fn is_random(text: &str) -> bool {
-    text.len() == 6 && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
-}
-
 const DRAFT: &str = ".backstep-draft-";
 
 pub struct Installation {
@@ -137,18 +79,7 @@ impl Installation {
 
     /// Deletes what Backstep keeps by name, never the folder wholesale: `BACKSTEP_HOME` could be anywhere.
     pub(crate) fn delete_store(&self) -> anyhow::Result<bool> {
-        let mut removed = false;
-        for name in STORE_FILES {
-            removed |= remove(&self.folder.join(name))?;
-        }
-        for (name, is_ours) in STORE_FOLDERS {
-            let folder = self.folder.join(name);
-            removed |= remove_entries(&folder, *is_ours)?;
-            let _ = fs::remove_dir(folder);
-        }
-        removed |= remove_entries(&self.folder, is_leftover)?;
-        let _ = fs::remove_dir(&self.folder);
-        Ok(removed)
+        Ok(backstep_engine::delete_store(&self.folder)?)
     }
 
     /// A random name for this installation, made once.
@@ -159,21 +90,6 @@ impl Installation {
         }
         Ok(())
     }
-}
-
-fn remove_entries(folder: &Path, is_ours: NameTest) -> anyhow::Result<bool> {
-    let entries = match folder.read_dir() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
-        listing => listing.with_context(|| format!("cannot read {}", folder.display()))?,
-    };
-    let mut removed = false;
-    for entry in entries {
-        let entry = entry?;
-        if entry.file_name().to_str().is_some_and(is_ours) {
-            removed |= remove(&entry.path())?;
-        }
-    }
-    Ok(removed)
 }
 
 /// Deletes a file or folder of Backstep's own, and says whether it was there.

@@ -33,8 +33,8 @@ pub use backstep_model::{ActionKind, Coverage, OnConflict, Tally};
 use backstep_model::{Hash, Id, Millis};
 use backstep_store::Store;
 pub use backstep_store::crash_point;
+pub use backstep_store::layout::delete as delete_store;
 
-pub use self::capture::consent::vet_command;
 pub use self::capture::{
     Call, Ending, Guard, Origin, Outcome, RESERVED_AGENTS, Typed, Work, command_line, is_plain_read,
     mark_missed, may_have_open_calls,
@@ -44,7 +44,9 @@ pub use self::environment::Environment;
 pub use self::error::{Code, Error, Result};
 pub use self::history::{Comparison, DiffQuery, Field, IMAGE_TYPES, LogQuery, Search, TimelineQuery, masked};
 pub use self::keeper::run as run_keeper;
+pub use self::policy::consent::vet_command;
 pub use self::progress::{Progress, Silent, Status};
+pub use self::project::project_of;
 pub use self::resident::Resident;
 pub use self::retention::CollectRequest;
 pub use self::settings::Settings;
@@ -68,7 +70,7 @@ impl Engine {
     fn with_store(store: Store, env: Environment) -> Self {
         let (settings, settings_problems) = Settings::load(&env);
         store.fit_to(settings.cap());
-        let git = Git::new(env.vars.clone(), store.dir().join("scratch"));
+        let git = Git::new(env.vars.clone(), backstep_store::layout::scratch(store.dir()));
         let env = Environment { home: paths::resolve_fully(&env.home), store: store.dir().to_owned(), ..env };
         let engine = Self { env, settings, settings_problems, store, git, included: Default::default() };
         // While the disk is still full the marks stay, and history can be read all the same.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use backstep_model::RawPath;
 use backstep_store::ActionFilter;
 
-use crate::{Engine, Result, paths};
+use crate::{Engine, Environment, Result, paths};
 
 /// Where a person's command was typed.
 pub(crate) struct Here {
@@ -20,21 +20,37 @@ impl Here {
     }
 }
 
+/// The repository root, else the folder itself. It needs no store.
+pub fn project_of(env: &Environment, folder: &Path) -> PathBuf {
+    project_under(&paths::resolve_fully(&env.home), folder)
+}
+
+fn project_under(home: &Path, folder: &Path) -> PathBuf {
+    let folder = paths::resolve_fully(folder);
+    repository_under(home, &folder).map_or(folder, |found| found.root)
+}
+
+fn repository_under(home: &Path, folder: &Path) -> Option<backstep_git::Location> {
+    backstep_git::locate(folder).filter(|found| !is_too_wide(home, &found.root))
+}
+
+fn is_too_wide(home: &Path, folder: &Path) -> bool {
+    // On Windows, the top of another drive is not above home.
+    home.starts_with(folder) || cfg!(windows) && folder.parent().is_none()
+}
+
 impl Engine {
     /// The home folder and those above it are never scanned whole.
     pub(crate) fn is_too_wide(&self, folder: &Path) -> bool {
-        // On Windows, the top of another drive is not above home.
-        self.env.home.starts_with(folder) || cfg!(windows) && folder.parent().is_none()
+        is_too_wide(&self.env.home, folder)
     }
 
     pub(crate) fn repository_of(&self, folder: &Path) -> Option<backstep_git::Location> {
-        backstep_git::locate(folder).filter(|found| !self.is_too_wide(&found.root))
+        repository_under(&self.env.home, folder)
     }
 
-    /// The repository root, else the folder itself.
     pub fn project_of(&self, folder: &Path) -> PathBuf {
-        let folder = paths::resolve_fully(folder);
-        self.repository_of(&folder).map_or(folder, |found| found.root)
+        project_under(&self.env.home, folder)
     }
 
     /// Like [`Self::project_of`], but a session that steps into a subfolder stays in its project.

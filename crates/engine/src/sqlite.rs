@@ -23,7 +23,7 @@ fn rewritten(what: &What) -> Option<&Change> {
 
 impl Engine {
     pub(crate) fn sqlite(&self) -> Sqlite<'_> {
-        Sqlite::new(&self.store.content, self.store.dir().join("scratch"))
+        Sqlite::new(&self.store.content, backstep_store::layout::scratch(self.store.dir()))
     }
 
     pub(crate) fn leftover_logs(&self, what: &What) -> Vec<Scope> {

@@ -7,7 +7,7 @@ pub fn count(number: u64, noun: &str) -> String {
 
 /// A name must not be able to send escape sequences to a terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    text.replace(redraws, "\u{fffd}")
 }
 
 /// A control character, or one that reorders text.

@@ -19,6 +19,7 @@ mod task;
 mod upstream;
 
 pub use error::{CallError, Error};
+pub use http::proxy::is_on_this_machine;
 pub use observer::{Caller, Next, Observer, Outcome, Pending, ToolCall};
 pub use run::run;
 pub use server::Server;

@@ -8,6 +8,7 @@ mod crash;
 mod database;
 mod error;
 mod journal;
+pub mod layout;
 mod lease;
 mod lock;
 pub mod private;

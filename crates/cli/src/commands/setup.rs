@@ -92,9 +92,7 @@ pub(super) fn scope(project: bool, context: &Context) -> anyhow::Result<Scope> {
 
 /// The repository that holds the working directory, or else that directory.
 pub(super) fn project_root(context: &Context) -> anyhow::Result<PathBuf> {
-    let cwd = context.cwd()?;
-    let mut below_home = cwd.ancestors().take_while(|folder| *folder != context.env.home);
-    Ok(below_home.find(|folder| folder.join(".git").exists()).unwrap_or(&cwd).to_owned())
+    Ok(backstep_engine::project_of(&context.env, &context.cwd()?))
 }
 
 /// Prints the steps, and gives the exit status that they add up to.

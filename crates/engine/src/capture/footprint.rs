@@ -12,11 +12,11 @@ use backstep_model::{Claim, Gap, Watch};
 use backstep_postgres::Caller;
 
 use super::disk_world::DiskWorld;
-use super::{Call, Work, consent, read_call};
+use super::{Call, Work, read_call};
 use crate::databases::DatabaseWatch;
 use crate::keeper::Watched;
 use crate::paths::{self, PathSet};
-use crate::policy::Proposal;
+use crate::policy::{Proposal, consent};
 use crate::{Engine, now};
 
 /// How long a call that names no timeout may run, and how late its end may be reported.

@@ -171,7 +171,6 @@ pub(crate) fn reason(action: &Action, told: &[Gap]) -> Option<String> {
 
 pub(crate) fn warning(action: &Action, told: &[Gap]) -> Option<String> {
     let extent = if action.coverage == Coverage::None { "not" } else { "only partly" };
-    let reason: String =
-        reason(action, told)?.chars().map(|c| if c.is_control() { '?' } else { c }).collect();
+    let reason = reason(action, told)?.replace(crate::report::redraws, "?");
     Some(format!("This step is {extent} protected. {reason} (`backstep show {}`)", action.id))
 }

@@ -9,7 +9,7 @@ use backstep_model::{Action, ActionKind, Hash, RunKind, Status};
 use backstep_store::ActionFilter;
 
 use super::{Call, Ending, Origin, Outcome, unprotected};
-use crate::{Engine, Environment, Result, paths};
+use crate::{Engine, Environment, Result};
 
 const PREFIX: &str = "missed-";
 const UNKNOWN_TOOL: &str = "unknown";
@@ -17,11 +17,7 @@ const NEVER_BEGUN: &str = "its beginning is not on record: the hook was stopped,
 
 /// Leaves the mark. If even that fails, the hook's warning is all there is.
 pub fn mark_missed(env: &Environment, origin: &Origin) {
-    let folder = paths::resolve_fully(origin.root.as_ref().unwrap_or(&origin.cwd));
-    let home = paths::resolve_fully(&env.home);
-    let repository =
-        backstep_git::locate(&folder).map(|found| found.root).filter(|root| !home.starts_with(root));
-    let project = digest(&repository.unwrap_or(folder));
+    let project = digest(&crate::project_of(env, origin.root.as_ref().unwrap_or(&origin.cwd)));
     let name = format!("{PREFIX}{project} {} {}", origin.agent, origin.session.replace('/', "_"));
     let _ = backstep_store::private::file().create_new(true).open(env.store.join(name));
 }

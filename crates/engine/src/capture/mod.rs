@@ -1,7 +1,6 @@
 //! The life of an action, as agents report it: a prompt, then each call's beginning and end.
 
 mod attribute;
-pub(crate) mod consent;
 mod disk_world;
 mod external;
 mod filter;

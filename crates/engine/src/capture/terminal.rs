@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use backstep_model::{Action, Status};
 
-use super::consent::agents_sign;
 use super::footprint::Footprint;
 use super::{Call, Ending, Origin, Work};
+use crate::policy::consent::agents_sign;
 use crate::{Engine, Progress, Result};
 
 /// Stands for the agent.

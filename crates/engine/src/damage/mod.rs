@@ -55,7 +55,7 @@ impl Engine {
             true => action.tool.clone(),
             false => format!("`{}`", brief(&action.summary.split_whitespace().collect::<Vec<_>>().join(" "))),
         };
-        Ok(Some(format!("{call} {losses}. {way_back}").replace(char::is_control, "?")))
+        Ok(Some(format!("{call} {losses}. {way_back}").replace(crate::report::redraws, "?")))
     }
 }
 

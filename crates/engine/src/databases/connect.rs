@@ -52,7 +52,8 @@ impl Engine {
 
     /// Gives what cannot be watched there.
     fn try_connection(&self, connection: &Connection) -> Result<Vec<String>> {
-        let watcher = Watcher::new(connection.login(&self.env)?, self.env.store.join("scratch"));
+        let watcher =
+            Watcher::new(connection.login(&self.env)?, backstep_store::layout::scratch(&self.env.store));
         Ok(watcher.check()?.into_iter().map(|gap| gap.reason).collect())
     }
 

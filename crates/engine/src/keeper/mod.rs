@@ -2,9 +2,9 @@
 //! demand, and leaves when it is idle, when its store is deleted, or when its executable is replaced.
 
 mod client;
+mod databases;
 mod server;
 mod watches;
-mod windows;
 
 use backstep_files::watch::{Cursor, Report};
 use backstep_model::{Id, RawPath};

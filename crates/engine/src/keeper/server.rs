@@ -11,8 +11,8 @@ use backstep_store::Store;
 use backstep_store::socket::{self, UnixListener, UnixStream};
 use parking_lot::{Mutex, RwLock};
 
+use super::databases::Windows;
 use super::watches::Watches;
-use super::windows::Windows;
 use super::{Answer, Request, SOCKET};
 use crate::{Engine, Environment, Result};
 

@@ -8,8 +8,9 @@ use backstep_model::Hash;
 use backstep_store::private;
 use jiff::Timestamp;
 
+use super::consent;
 use super::question::{CHANGED, Question};
-use crate::capture::{consent, stored};
+use crate::capture::stored;
 use crate::report::{ApprovalReport, ApprovalStatus};
 use crate::{Engine, Environment, Error, Result, Settings, now, report};
 
@@ -65,6 +66,15 @@ pub fn hold(
     }
 }
 
+/// Part of erasing history. A call that still waits keeps its record.
+pub(crate) fn forget_settled(env: &Environment) {
+    Approvals::of(env).forget_settled();
+}
+
+fn is_open(held: &Question) -> bool {
+    matches!(held.report.status, ApprovalStatus::Waiting | ApprovalStatus::Approved)
+}
+
 impl Approvals {
     fn of(env: &Environment) -> Self {
         Self(env.store.join("approvals"))
@@ -103,6 +113,12 @@ impl Approvals {
         Ok(private::replace(&self.path(&held.report.id), &json)?)
     }
 
+    fn forget_settled(&self) {
+        for held in self.all().iter().filter(|held| !is_open(held)) {
+            let _ = std::fs::remove_file(self.path(&held.report.id));
+        }
+    }
+
     /// Oldest first. Removes what has been over for a day.
     fn all(&self) -> Vec<Question> {
         let entries = self.0.read_dir().into_iter().flatten().flatten();
@@ -118,9 +134,6 @@ impl Approvals {
     /// The open record of the same call on the same targets, or a new one.
     fn join(&self, question: &Question, patience: i64) -> Result<Question> {
         let _lock = self.lock()?;
-        let is_open = |held: &Question| {
-            matches!(held.report.status, ApprovalStatus::Waiting | ApprovalStatus::Approved)
-        };
         let mut held = self
             .all()
             .into_iter()

@@ -4,6 +4,7 @@
 //! and the `verdict` is the strictest. A question that no client can ask waits among the `approvals`.
 
 pub mod approvals;
+pub(crate) mod consent;
 mod deeds;
 mod file;
 mod globs;

@@ -6,11 +6,11 @@ use std::path::Path;
 use backstep_intent::shell::Access;
 use backstep_os::fs::MetadataExt;
 
+use super::consent;
 use super::deeds::{Deed, Risk, Subject};
 use super::file::Policy;
 use super::proposal::{Named, Proposal, line};
 use super::rule::{Operation, Resource};
-use crate::capture::consent;
 use crate::{Environment, paths};
 
 /// Where drives are mounted.

@@ -83,6 +83,8 @@ impl Engine {
         self.alone(|| {
             journal.write_durably(|| journal.delete_everything())?;
             content.release_held(&[])?;
+            backstep_store::layout::clear_scratch(self.store.dir())?;
+            crate::policy::approvals::forget_settled(&self.env);
             content.compact(0.0, &|step| step().map(|()| true))?;
             Ok(journal.shrink(true)?)
         })?;

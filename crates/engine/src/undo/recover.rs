@@ -82,12 +82,15 @@ impl Engine {
         }
         let mut plan =
             Plan::new(action.kind, action.project.to_path_buf(), action.summary.clone(), &action.id.0);
-        let Ok(steps) = self.load::<Steps>(unfinished.steps) else {
+        let steps = match self.load::<Steps>(unfinished.steps) {
             // Without this, one damaged record would block every later undo.
-            self.conclude(unfinished, false, progress)?;
-            return Err(Error::Refused(
-                "the unfinished undo's steps are damaged, so it was closed; run the undo again".into(),
-            ));
+            Err(Error::Store(backstep_store::Error::Damaged(_))) => {
+                self.conclude(unfinished, false, progress)?;
+                return Err(Error::Refused(
+                    "the unfinished undo's steps are damaged, so it was closed; run the undo again".into(),
+                ));
+            }
+            steps => steps?,
         };
         let began = UNIX_EPOCH + Duration::from_millis(action.time.try_into().unwrap_or(0));
         backstep_git::remove_leftover_locks(&steps.git, began);

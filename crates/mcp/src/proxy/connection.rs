@@ -39,7 +39,7 @@ impl tools::Connection for Connection<'_> {
     fn folders(&self) -> Option<Vec<PathBuf>> {
         let cwd = &self.options.cwd;
         let given = match &self.options.target {
-            Target::Url { url, .. } if !is_loopback(url) => return None,
+            Target::Url { url, .. } if !backstep_relay::is_on_this_machine(url) => return None,
             Target::Url { .. } => Vec::new(),
             Target::Program(argv) => {
                 let value = |word: &std::ffi::OsString| match word
@@ -71,12 +71,4 @@ impl tools::Connection for Connection<'_> {
     fn is_wrapper(&self) -> bool {
         true
     }
-}
-
-fn is_loopback(url: &str) -> bool {
-    let host = url.split_once("://").map_or("", |(_, rest)| rest);
-    let is_host = |name: &&str| {
-        host.strip_prefix(*name).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '/']))
-    };
-    ["localhost", "127.0.0.1", "[::1]"].iter().any(is_host)
 }

@@ -4,7 +4,7 @@ mod client;
 mod events;
 mod headers;
 mod post;
-mod proxy;
+pub(crate) mod proxy;
 mod refusal;
 mod session;
 mod streams;

@@ -22,6 +22,10 @@ pub fn proxy_for(url: &Url) -> Result<Option<Proxy>, Error> {
     Proxy::new(&address).ok().filter(is_usable).map(Some).ok_or(Error::BadProxy(name))
 }
 
+pub fn is_on_this_machine(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| is_loopback(&url))
+}
+
 fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),

@@ -2,7 +2,7 @@
 
 use backstep_model::{Action, ActionKind, Status};
 
-use crate::capture::consent::agents_sign;
+use crate::policy::consent::agents_sign;
 use crate::undo::Request;
 use crate::{Engine, Error, Result};
 

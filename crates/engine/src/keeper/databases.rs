@@ -97,7 +97,7 @@ impl Windows {
             }
             return Ok(watcher.clone());
         }
-        let scratch = self.env.store.join("scratch");
+        let scratch = backstep_store::layout::scratch(&self.env.store);
         backstep_store::private::create_dir(&scratch)?;
         let watcher =
             Arc::new(match watchers.values().find(|(_, known, _)| known.is_same_database(&address)) {

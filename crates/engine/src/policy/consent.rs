@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use backstep_intent::shell::is_backstep;
+
 use crate::{Environment, Error, Result};
 
 /// Clients set these for the commands that their agents run.
@@ -121,9 +123,4 @@ pub fn for_policy(file: &Path) -> String {
         "The agent wants to change or delete {}, which says what it may do. Only a person can agree to that.",
         file.display()
     )
-}
-
-fn is_backstep(word: &str) -> bool {
-    let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or(word);
-    name.split(['.', '@']).next() == Some("backstep")
 }
