@@ -1,6 +1,9 @@
 // All of Backstep's telemetry: two anonymous events, `install` and `active`. See docs/telemetry.md.
 // The Claude Code mod loads this file too, and has none of Node's modules, so nothing is imported.
 
+// A type imported inline, even in a comment, makes the client reload the mod, which drops its timers and dialogs.
+/** @import { Client } from './claude-code/client.d.ts' */
+
 /** @typedef {{ endpoint: string, fields: Record<string, unknown>, lastActive?: number }} Saved */
 
 /** What an event holds. There are never more. */
@@ -73,7 +76,7 @@ export function reportInstall(require, { version, telemetry: endpoint }, env) {
 
 /**
  * From the mod. Sends `active` unless that was tried in the last day, and never rejects.
- * @param {import('./claude-code/client.d.ts').Client} $
+ * @param {Client} $
  * @param {string} store
  */
 export async function reportActive($, store) {
