@@ -27,6 +27,17 @@ pub struct Folder(File);
 impl Folder {
     /// Fails if any part of the absolute `path` is a symbolic link.
     pub fn open(path: &Path) -> io::Result<Self> {
+        // One call where the kernel has it. The walk also takes longer paths, and says why it fails.
+        #[cfg(target_os = "linux")]
+        if let Ok(folder) = fs::openat2(
+            fs::CWD,
+            path,
+            PASS | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+            fs::ResolveFlags::NO_SYMLINKS,
+        ) {
+            return Ok(Self(folder.into()));
+        }
         let top = Self(fs::open("/", PASS | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?.into());
         path.components().filter(|part| *part != Component::RootDir).try_fold(top, |folder, part| {
             folder.open_at(part.as_os_str(), PASS | OFlags::DIRECTORY).map(Self)

@@ -14,6 +14,8 @@ const CHUNKS: u8 = 2;
 
 /// Content larger than this is cut into chunks, so that a small change stores little and memory is bounded.
 pub const MAX_BLOB: usize = 1 << 20;
+/// Less gains next to nothing, and most hooks then have no compressor to set up.
+const MIN_COMPRESSED: usize = 512;
 
 thread_local! {
     static COMPRESSOR: RefCell<Option<Compressor<'static>>> = RefCell::new(Compressor::new(1).ok());
@@ -26,8 +28,8 @@ pub enum Record {
 }
 
 pub fn encode_bytes(hash: Hash, bytes: &[u8]) -> Vec<u8> {
-    let packed = COMPRESSOR.with_borrow_mut(|zstd| zstd.as_mut()?.compress(bytes).ok());
-    match packed {
+    let compress = || COMPRESSOR.with_borrow_mut(|zstd| zstd.as_mut()?.compress(bytes).ok());
+    match (bytes.len() >= MIN_COMPRESSED).then(compress).flatten() {
         Some(packed) if packed.len() < bytes.len() => encode(ZSTD, hash, bytes.len(), &packed),
         _ => encode(RAW, hash, bytes.len(), bytes),
     }
