@@ -37,6 +37,16 @@ test('a loss is told to the user and the model at once, in one line, and its way
   assert.match(expect(box, 0, ['exec', '--', 'rm', '-r', 'data']), /deleted 26 files in data/)
 })
 
+test('a file that another session sees half-written is no loss', (t) => {
+  const box = project(t)
+  const call = { tool_use_id: 'call', tool_name: 'Bash', tool_input: { command: 'tee README.md' } }
+  box.hook('PreToolUse', call)
+  box.write({ 'README.md': '' })
+  box.turn(['./unknown-tool || true'], { session: 'other' })
+  box.write({ 'README.md': '# rewritten\n' })
+  assert.deepEqual(box.hook('PostToolUse', call), {})
+})
+
 test('rows that leave a SQLite file are counted', (t) => {
   const box = project(t)
   const sql = (text) => `python3 -c "import sqlite3; sqlite3.connect('data/app.db').executescript('${text}')"`

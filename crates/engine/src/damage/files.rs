@@ -116,22 +116,22 @@ impl Engine {
         wanted: fn(&Change) -> bool,
     ) -> Result<Vec<Change>> {
         let matters = |change: &Change| !change.rebuildable && !self.is_generated(action, &change.path);
-        let mut found = Vec::new();
+        let mut found = BTreeMap::<PathBuf, Change>::new();
+        // Another session's hook may have seen a file half-written, so only its first and last states count.
+        let mut add = |difference| match difference {
+            Difference::Path(change) if matters(&change) => {
+                let first = found.entry(change.path.to_path_buf()).or_insert_with(|| change.clone());
+                first.after = change.after;
+            }
+            _ => {}
+        };
         for what in effects {
             let What::File(change) = what else { continue };
             if wanted(change) && matters(change) {
-                tree::expand(
-                    &self.store.content,
-                    change.clone(),
-                    &backstep_git::is_repository,
-                    &mut |difference| match difference {
-                        Difference::Path(change) if matters(&change) => found.push(change),
-                        _ => {}
-                    },
-                )?;
+                tree::expand(&self.store.content, change.clone(), &backstep_git::is_repository, &mut add)?;
             }
         }
-        Ok(found)
+        Ok(found.into_values().collect())
     }
 
     /// The paths among `changes` whose earlier version was somebody's work, and is in no commit or stash.
