@@ -1,6 +1,7 @@
 // The real Gemini CLI on a scripted model.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { setTimeout } from 'node:timers/promises'
 import { withClients } from '../support/agent-clients.js'
 import {
   ASKED,
@@ -62,8 +63,9 @@ test('Gemini CLI: the policy asks in its prompt, and /undo takes a turn back', {
     await terminal.seeNo(/esc to cancel|Executing Hook/)
     terminal.type(text)
     await terminal.see(new RegExp(`[*>] ${text.trim()}`))
-    // It takes an Enter that follows other keys at once for part of a paste.
     await terminal.seeNo(/Type your message/)
+    // It takes an Enter within 30 ms of another key for part of a paste.
+    await setTimeout(200)
     terminal.send('\x1b[13u')
   }
 

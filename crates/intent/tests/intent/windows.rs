@@ -113,7 +113,8 @@ fn cmd_and_powershell_are_read_when_bash_starts_them() {
         pwsh -enc cgBtACAAZABpAHMAdAA= ⇒ D:dist
         "#,
     );
-    check(Dialect::Either, r"rm -rf {dist,notes}; Remove-Item ..\lib ⇒ D:dist D:notes D:~/lib");
+    // To PowerShell the braces are code, which gives a path that cannot be told.
+    check(Dialect::Either, r"rm -rf {dist,notes}; Remove-Item ..\lib ⇒ D:dist D:notes D:~/lib ?");
 }
 
 #[test]
