@@ -3,6 +3,7 @@ import assert from 'node:assert/strict'
 import fs from 'node:fs'
 import { test } from 'node:test'
 import { expect, files, project, roundTrip } from '../support/project.js'
+import { Sandbox } from '../support/sandbox.js'
 
 const isRoot = process.getuid() === 0
 
@@ -108,6 +109,16 @@ for (const flag of ['--skip-conflicts', '--force']) {
     assert.deepEqual(fs.readdirSync(box.path('../../Documents')), ['tax.txt'])
   })
 }
+
+test('files in /dev/shm are saved like any others', {
+  skip: !fs.existsSync('/dev/shm') && 'there is no /dev/shm',
+}, (t) => {
+  const box = new Sandbox(fs.mkdtempSync('/dev/shm/backstep-'))
+  t.after(() => box.remove())
+  box.write({ 'notes.txt': 'mine\n', '../sibling/keep.txt': 'next door\n' })
+  roundTrip(box, [{ write: 'notes.txt', content: 'agent\n' }])
+  roundTrip(box, ['rm notes.txt ../sibling/*'])
+})
 
 test('the store is private, and nothing is written to the project while capturing', (t) => {
   const box = project(t)

@@ -177,7 +177,7 @@ impl Engine {
                         .gaps
                         .push(Gap::at(store.as_path(), "is Backstep's own store, and undo depends on it"));
                 }
-                if self.off_limits().iter().any(|barred| path.starts_with(barred)) {
+                if self.is_never_saved(&path) {
                     continue;
                 }
                 if self.is_too_wide(&path) && (!thorough || path.parent().is_none()) {
@@ -199,7 +199,7 @@ impl Engine {
     /// A folder that programs use but that is nobody's work: the temporary folder, or the system's.
     /// What changes there during a call is mostly other programs' doing.
     pub(crate) fn is_common_ground(&self, path: &Path) -> bool {
-        const SHARED: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/var"];
+        const SHARED: [&str; 5] = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm", "/var"];
         const SYSTEM: [&str; 6] = ["/usr/lib", "/usr/bin", "/usr/include", "/usr/share", "/System", "/nix"];
         SHARED.iter().chain(&["/usr"]).any(|shared| path == Path::new(shared))
             || SYSTEM.iter().any(|system| path.starts_with(system))

@@ -119,6 +119,11 @@ impl Engine {
         Ok(self.store.journal.set_state(KNOWN, top.as_dir().map(|dir| &dir.tree))?)
     }
 
+    pub(crate) fn is_never_saved(&self, path: &Path) -> bool {
+        path.starts_with(&self.env.store) || backstep_intent::shell::is_virtual(path)
+    }
+
+    /// Folders that a scan or a watch does not enter from above.
     pub(crate) fn off_limits(&self) -> [PathBuf; 4] {
         [self.env.store.clone(), "/proc".into(), "/sys".into(), "/dev".into()]
     }

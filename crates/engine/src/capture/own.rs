@@ -98,7 +98,7 @@ impl Engine {
             "is not there"
         } else if self.is_too_wide(&path) {
             "is too wide to save whole; name the folders in it"
-        } else if self.off_limits().iter().any(|barred| path.starts_with(barred)) {
+        } else if self.is_never_saved(&path) {
             "is never saved"
         } else {
             return Ok(path);

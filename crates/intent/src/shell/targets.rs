@@ -292,6 +292,7 @@ impl Analysis<'_> {
     }
 }
 
+/// Whether it is the kernel's, and so holds nothing to save. `/dev/shm` holds ordinary files.
 pub fn is_virtual(path: &Path) -> bool {
-    ["/dev", "/proc", "/sys"].iter().any(|root| path.starts_with(root))
+    ["/dev", "/proc", "/sys"].iter().any(|root| path.starts_with(root)) && !path.starts_with("/dev/shm")
 }
