@@ -33,11 +33,18 @@ jobs:
         with:
           node-version: 20
       - run: rustup update stable --no-self-update
+      - run: rustup target add x86_64-pc-windows-msvc aarch64-apple-darwin
+      - name: Install a second version of Postgres
+        run: |
+          sudo /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
+          sudo apt-get install --yes postgresql-18
       - name: Install actionlint
         run: |
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - run: .ci/run
+      - name: Run the tests that mount or change user
+        run: sudo env "PATH=$PATH" node --test tests/trust/faults.test.js tests/storage/large.test.js
 
   build:
     name: build ${{ matrix.platform }}
