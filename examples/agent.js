@@ -5,7 +5,6 @@ import { exec } from 'node:child_process'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { createInterface } from 'node:readline'
-import { promisify } from 'node:util'
 import { redo, session, undo } from 'backstep'
 
 const {
@@ -35,7 +34,11 @@ const TOOLS = {
   bash: {
     needs: ['command'],
     touches: ({ command }) => ({ command }),
-    run: async ({ command }) => (await promisify(exec)(command)).stdout,
+    // A command that fails may have destroyed something too, so a failure is a result.
+    run: ({ command }) =>
+      new Promise((resolve) =>
+        exec(command, { shell: 'bash' }, (error, out) => resolve(out + (error ?? ''))),
+      ),
   },
   write_file: {
     needs: ['path', 'content'],
@@ -105,7 +108,7 @@ for (let line = await readLine('> '); line !== undefined; line = await readLine(
     for (const { path, reason } of conflicts) console.log(`  ${path}: ${reason}`)
     console.log(`${line.slice(1)}: ${outcome}`)
   } else if (line) {
-    await turn(line)
+    await turn(line).catch((error) => console.error(String(error)))
   }
 }
 await backstep.end()

@@ -7,6 +7,20 @@ const { nativePath } = require('./native.cjs')
 
 /** @typedef {typeof import('./api.cjs')} Api */
 
+/**
+ * An id that is given as undefined is a lookup that failed, and must not come to mean the newest run.
+ * @param {import('./api.cjs').Place} [given]
+ */
+function choiceOf(given) {
+  const call = callOf(given)
+  for (const [name, value] of Object.entries(call.options)) {
+    if (value === undefined && ['id', 'session', 'inSession'].includes(name)) {
+      throw new BackstepError('usage', `options.${name} is undefined; leave it out to take the newest run`)
+    }
+  }
+  return call
+}
+
 /** @type {Api['log']} */
 const log = async (options) => send(addon(), 'log', callOf(options))
 
@@ -17,13 +31,13 @@ const show = async (id, options) => send(addon(), 'show', callOf(options, { id }
 const diff = async (options) => send(addon(), 'diff', callOf(options))
 
 /** @type {Api['plan']} */
-const plan = async (options) => send(addon(), 'plan', callOf(options))
+const plan = async (options) => send(addon(), 'plan', choiceOf(options))
 
 /** @type {Api['undo']} */
-const undo = async (options) => send(addon(), 'undo', callOf(options))
+const undo = async (options) => send(addon(), 'undo', choiceOf(options))
 
 /** @type {Api['redo']} */
-const redo = async (options) => send(addon(), 'redo', callOf(options))
+const redo = async (options) => send(addon(), 'redo', choiceOf(options))
 
 /** @type {Api['snapshot']} */
 const snapshot = async (options) => send(addon(), 'snapshot', callOf(options))

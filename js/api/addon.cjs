@@ -78,7 +78,8 @@ async function send(target, method, input) {
 /** @param {object} input */
 function encode(input) {
   try {
-    return JSON.stringify(input)
+    // A model's text may be cut inside an emoji. Node mends a file's name in the same way.
+    return JSON.stringify(input, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value))
   } catch (cause) {
     throw new BackstepError('usage', `options must be plain data (${cause})`, { cause })
   }

@@ -1,7 +1,9 @@
 // An agent's conversation, told to the addon as hooks would tell it.
 const { randomUUID } = require('node:crypto')
+const path = require('node:path')
 const { BackstepError } = require('../error.cjs')
 const { addon, callOf, send, warn } = require('./addon.cjs')
+const { expect } = require('./executable.cjs')
 
 /** @typedef {import('../api.cjs').Session} Session */
 
@@ -13,12 +15,17 @@ async function session(given) {
     throw new BackstepError('usage', 'options.ask: expected a function')
   }
 
+  // For the model, from a tool that threw and so had no result to carry it.
+  /** @type {string[]} */
+  const untold = []
+
   /**
    * @param {import('./addon.cjs').SessionName} name
    * @param {object} [args]
    */
-  async function tell(name, args) {
-    const answer = await send(addon(), name, { ...place, options: { ...rest, id }, arguments: args ?? null })
+  async function tell(name, args, cwd = place.cwd) {
+    const input = { ...place, cwd, options: { ...rest, id }, arguments: args ?? null }
+    const answer = await send(addon(), name, input)
     warn(answer.notices)
     return answer
   }
@@ -26,33 +33,36 @@ async function session(given) {
   /** @type {Session['prompt']} */
   async function prompt(text) {
     const { notices, context } = await tell('prompt', { text })
-    return { notices, context }
+    return { notices, context: [...untold.splice(0), ...context] }
   }
 
   /** @type {Session['call']} */
-  async function call(tool, work) {
+  async function call(described, work) {
     if (typeof work !== 'function')
       throw new BackstepError('usage', 'call takes the function that runs the tool')
-    const key = randomUUID()
-    let before = await tell('beginTool', { key, tool })
+    const { cwd: folder = '.', ...tool } = described ?? {}
+    expect('tool.cwd', folder, 'string')
+    const [key, cwd] = [randomUUID(), path.resolve(place.cwd, folder)]
+    let before = await tell('beginTool', { key, tool }, cwd)
     // A yes lapses if the tool's files change meanwhile, and then the question comes again.
     while (before.question && (await ask?.(before.question.message)) === true) {
-      before = await tell('beginTool', { key, tool, agreed: before.question.token })
+      before = await tell('beginTool', { key, tool, agreed: before.question.token }, cwd)
     }
     if (before.refusal) throw new BackstepError('denied', before.refusal)
     let value
     try {
       value = await work()
     } catch (error) {
-      await tell('finishTool', { key, threw: true })
+      const { context } = await tell('finishTool', { key, threw: true }, cwd)
+      untold.push(...before.context, ...context)
       throw error
     }
-    const { action, notices, context } = await tell('finishTool', { key, threw: false })
+    const { action, notices, context } = await tell('finishTool', { key, threw: false }, cwd)
     return {
       value,
       action,
       notices: [...before.notices, ...notices],
-      context: [...before.context, ...context],
+      context: [...untold.splice(0), ...before.context, ...context],
     }
   }
 

@@ -51,6 +51,21 @@ test("a prompt's calls are one run, even if they overlap or throw", async (t) =>
   assert.match((await again.prompt('go on')).context.join(), /tidy up|undid/)
 })
 
+test('a tool may run in another folder, and what it destroys before it throws is told next', async (t) => {
+  const { box, here } = project(t)
+  box.write({ 'deep/notes.txt': 'mine\n' })
+  const agent = await session({ ...here, agent: 'mine' })
+  await agent.prompt('half an emoji: \ud83d')
+  const failing = () => {
+    box.write({ 'deep/notes.txt': '' })
+    throw new Error('halfway')
+  }
+  await assert.rejects(agent.call({ name: 'write', cwd: 'deep', writes: ['notes.txt'] }, failing), /halfway/)
+  const read = () => agent.call({ name: 'bash', command: 'ls' }, () => {})
+  assert.match((await read()).context.join(), /emptied deep\/notes\.txt/)
+  assert.deepEqual((await read()).context, [])
+})
+
 test('the policy denies and asks, and a yes is for the files as they were', async (t) => {
   const { box, here } = project(t)
   t.mock.method(process, 'emitWarning', () => {})

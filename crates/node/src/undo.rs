@@ -25,11 +25,13 @@ pub struct Options {
     mine: bool,
     keep_later: bool,
     staged: bool,
+    #[serde(deserialize_with = "not_null")]
     paths: Option<Vec<PathBuf>>,
     include_uncertain: bool,
     on_conflict: OnConflict,
     remote: bool,
     dry_run: bool,
+    #[serde(deserialize_with = "not_null")]
     expect: Option<String>,
 }
 

@@ -50,7 +50,9 @@ export interface SessionOptions extends Place {
 /** With neither `command` nor `writes`, the whole project is watched. */
 export interface Tool {
   name: string
-  /** The shell command that it runs, in the session's `cwd`. */
+  /** Where it runs, if not in the session's `cwd`. */
+  cwd?: string
+  /** The shell command that it runs. */
   command?: string
   /** Every path that it may change. */
   writes?: readonly string[]
