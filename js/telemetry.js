@@ -4,11 +4,11 @@
 // A type imported inline, even in a comment, makes the client reload the mod, which drops its timers and dialogs.
 /** @import { Client } from './claude-code/client.d.ts' */
 
-/** @typedef {{ endpoint: string, fields: Record<string, unknown>, lastActive?: number }} Saved */
+/** @typedef {{ endpoint: string, fields: Record<string, unknown>, lastActive?: number, isOff?: true }} Saved */
 
 /** What an event holds. There are never more. */
 const FIELDS = ['install_id', 'version', 'os', 'arch', 'node']
-/** In the store. Without it the mod sends nothing. */
+/** In the store. Without an endpoint in it, the mod sends nothing. */
 const FILE = 'telemetry.json'
 const DAY_MS = 24 * 60 * 60 * 1000
 const TIMEOUT_MS = 5000
@@ -19,9 +19,8 @@ fetch(...JSON.parse(process.argv[1])).finally(() => process.exit())`
 
 /** @param {Record<string, string | undefined>} env */
 function switchedOffBy({ BACKSTEP_TELEMETRY: ours = '', DO_NOT_TRACK: common = '' }) {
-  const isNo = (/** @type {string} */ value) => /^(0|false|no|off)$/i.test(value.trim())
-  if (isNo(ours)) return 'BACKSTEP_TELEMETRY'
-  return common.trim() && !isNo(common) ? 'DO_NOT_TRACK' : undefined
+  if (!/^(|1|true|yes|on)$/i.test(ours.trim())) return 'BACKSTEP_TELEMETRY'
+  return /^(|0|false|no|off)$/i.test(common.trim()) ? undefined : 'DO_NOT_TRACK'
 }
 
 /**
@@ -48,16 +47,17 @@ export function reportInstall(require, { version, telemetry: endpoint }, env) {
     const home = env.HOME || require('node:os').homedir()
     const store = (env.BACKSTEP_HOME || '~/.backstep').replace(/^~(?=$|[\\/])/, () => home)
     const file = path.join(store, FILE)
-    if (variable || !endpoint) {
-      fs.rmSync(file, { force: true })
-      return `Telemetry is off: ${variable ? `${variable} is set` : 'this build has nowhere to send it'}.`
-    }
+    const before = parse(fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '')
+    if (variable && endpoint) fs.writeFileSync(file, JSON.stringify({ isOff: true }), { mode: 0o600 })
+    if (!endpoint && !before?.isOff) fs.rmSync(file, { force: true })
+    if (variable) return `Telemetry is off: ${variable} is set.`
+    if (!endpoint) return 'Telemetry is off: this build has nowhere to send it.'
+    if (before?.isOff && !env.BACKSTEP_TELEMETRY?.trim()) return 'Telemetry is off, as at an earlier setup.'
     const id = fs.readFileSync(path.join(store, 'install-id'), 'utf8').trim()
     // Whatever else someone has put in that file stays on the machine.
     if (!/^[0-9a-f-]{36}$/.test(id)) throw new Error('install-id is not a random id')
     const node = Number.parseInt(process.versions.node, 10)
     const fields = { install_id: id, version, os: process.platform, arch: process.arch, node }
-    const before = parse(fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : '')
     const saved = { endpoint, fields, lastActive: before?.lastActive }
     fs.writeFileSync(file, JSON.stringify(saved), { mode: 0o600 })
     if (before?.fields?.version !== version || before.fields.install_id !== id) {

@@ -60,11 +60,14 @@ test('setup sends install once for a version, says so, and does not wait for the
   for (const [name, value] of [
     ['BACKSTEP_TELEMETRY', '0'],
     ['BACKSTEP_TELEMETRY', ' Off'],
+    ['BACKSTEP_TELEMETRY', 'disabled'],
     ['DO_NOT_TRACK', '1'],
     ['DO_NOT_TRACK', 'true'],
   ]) {
     assert.match(await run(['setup'], { [name]: value }), new RegExp(`Telemetry is off: ${name} is set`))
   }
+  assert.match(await run(['setup']), /Telemetry is off, as at an earlier setup/)
+  fs.rmSync(saved)
   await run(['setup', '--help'])
   await run(['log', '--path', 'setup'])
   box.write({ '../../.claude/settings.json': '{ not JSON' })
@@ -93,17 +96,15 @@ test('setup sends install once for a version, says so, and does not wait for the
   assert.deepEqual(events(), ['/v1/install', '/v2/install'])
 
   // What the mod would go by is removed in each of these ways.
+  box.sh('DO_NOT_TRACK=1 ~/.backstep/bin/backstep setup')
+  assert.deepEqual(JSON.parse(box.read(saved)), { isOff: true })
+  assert.match(await run(['setup'], { BACKSTEP_TELEMETRY: '1' }), /Telemetry is on/)
   await run(['uninstall'])
   assert.equal(box.exists(saved), false)
-  for (const [fields, env, told] of [
-    [{ telemetry: collector.url }, { DO_NOT_TRACK: '1' }, /is off: DO_NOT_TRACK/],
-    [{}, {}, /is off: this build has nowhere to send it/],
-  ]) {
-    box.write({ [saved]: '{}' })
-    stage(fields)
-    assert.match(await run(['setup'], env), told)
-    assert.equal(box.exists(saved), false)
-  }
+  box.write({ [saved]: '{}' })
+  stage({})
+  assert.match(await run(['setup']), /is off: this build has nowhere to send it/)
+  assert.equal(box.exists(saved), false)
 })
 
 test('in the real client the mod sends active at most daily, and a silent collector holds nothing up', async (t) => {

@@ -45,7 +45,8 @@ test('setup upgrades in place, and what the old version started goes on', { skip
     installed(['--version']).trim().split(' ')[1],
     JSON.parse(box.read(`${box.store}/claude-code/mod/.claude-plugin/plugin.json`)).version,
   ]
-  assert.equal(box.run(olderExecutable(box), ['setup', '--yes']).status, 0)
+  const older = olderExecutable(box)
+  assert.equal(box.run(older, ['setup', '--yes']).status, 0)
   assert.deepEqual(versions(), [OLD, OLD])
   const [before, id] = [files(box), box.read(`${box.store}/install-id`)]
 
@@ -66,6 +67,7 @@ test('setup upgrades in place, and what the old version started goes on', { skip
   const { steps } = JSON.parse(box.run(backstepBin, ['setup', '--json']).stdout)
   const changed = steps.filter((step) => step.change !== 'unchanged')
   assert.ok(changed.every((step) => step.change === 'installed' && step.path.startsWith(box.store)))
+  assert.match(box.run(older, ['setup']).stdout, /FAILED +executable.*\n.*the later version/)
   assert.deepEqual(versions(), [version, version])
   assert.equal(box.read(`${box.store}/install-id`), id)
 

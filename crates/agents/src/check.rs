@@ -65,15 +65,16 @@ pub fn examine(env: &Environment, project: &Path) -> Vec<Check> {
 /// The part that is no one agent's.
 pub fn examine_installation(env: &Environment) -> Vec<Check> {
     let uses_claude = ClaudeCode.is_present(env) || !AGENTS.iter().any(|agent| agent.is_present(env));
-    [executable(&Installation::new(env).executable())]
+    [executable(&Installation::new(env))]
         .into_iter()
         .chain(uses_claude.then(|| shell::examine(env)))
         .collect()
 }
 
-fn executable(path: &Path) -> Check {
+fn executable(installation: &Installation) -> Check {
     const NAME: &str = "executable";
     const SETUP: &str = "run `backstep setup`";
+    let path = &installation.executable();
     let (shown, ours) = (path.display(), env!("CARGO_PKG_VERSION"));
     match Command::new(path).arg("--version").output() {
         Err(error) => Check::failed(NAME, format!("cannot run {shown}: {error}"), SETUP),
@@ -83,6 +84,13 @@ fn executable(path: &Path) -> Check {
         Ok(done) if String::from_utf8_lossy(&done.stdout).split_whitespace().any(|word| word == ours) => {
             Check::passed(NAME, shown.to_string())
         }
-        Ok(_) => Check::warning(NAME, format!("{shown} is not version {ours}"), SETUP),
+        Ok(_) => match installation.later_version() {
+            Some(version) => Check::warning(
+                NAME,
+                format!("{shown} is the later version {version}"),
+                "run its own `doctor`",
+            ),
+            None => Check::warning(NAME, format!("{shown} is not version {ours}"), SETUP),
+        },
     }
 }

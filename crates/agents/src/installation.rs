@@ -3,10 +3,12 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Context;
 use backstep_engine::Environment;
 use backstep_os::fs as os;
+use semver::Version;
 
 /// Written by `js/telemetry.js`.
 const TELEMETRY: &str = "telemetry.json";
@@ -56,6 +58,29 @@ impl Installation {
 
     pub(crate) fn receipts(&self) -> PathBuf {
         self.folder.join("installed.json")
+    }
+
+    /// The installed executable's version, if it is later than this one's.
+    pub(crate) fn later_version(&self) -> Option<Version> {
+        let said = Command::new(self.executable()).arg("--version").output().ok()?.stdout;
+        let installed = Version::parse(str::from_utf8(&said).ok()?.strip_prefix("backstep ")?.trim()).ok()?;
+        (installed > Version::parse(env!("CARGO_PKG_VERSION")).ok()?).then_some(installed)
+    }
+
+    /// `js/telemetry.js` does the same, but only after a setup from the npm package that succeeded.
+    pub(crate) fn heed_opt_out(&self, env: &Environment) -> io::Result<()> {
+        let is_set_but_not_to = |name, values: [&str; 4]| {
+            let value = env.var(name).unwrap_or_default().to_string_lossy().trim().to_lowercase();
+            !value.is_empty() && !values.contains(&value.as_str())
+        };
+        let file = self.folder.join(TELEMETRY);
+        if file.exists()
+            && (is_set_but_not_to("BACKSTEP_TELEMETRY", ["1", "true", "yes", "on"])
+                || is_set_but_not_to("DO_NOT_TRACK", ["0", "false", "no", "off"]))
+        {
+            write_private(&file, br#"{"isOff":true}"#, 0o600)?;
+        }
+        Ok(())
     }
 
     /// Copies `source` into place, and says whether that changed anything.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use backstep_engine::Environment;
 
 use crate::{AGENTS, Agent, Change, Edits, Installation, Scope, Step, shell};
@@ -21,11 +21,7 @@ pub struct Options<'a> {
 pub fn setup(env: &Environment, options: &Options) -> Vec<Step> {
     let installation = Installation::new(env);
     let mut edits = Edits::open(&installation);
-    let copied = installation
-        .ensure_id()
-        .and_then(|()| installation.install_executable(options.source))
-        .and_then(|copied| Ok(copied | installation.install_manual(options.manual)?))
-        .context("cannot write it");
+    let copied = install_own_files(env, &installation, options);
     if edits.record("executable", &installation.executable(), Change::Installed, copied) {
         for agent in options.agents {
             agent.install(env, &options.scope, &mut edits);
@@ -37,6 +33,25 @@ pub fn setup(env: &Environment, options: &Options) -> Vec<Step> {
         }
     }
     edits.into_steps()
+}
+
+fn install_own_files(
+    env: &Environment,
+    installation: &Installation,
+    options: &Options,
+) -> anyhow::Result<bool> {
+    installation.heed_opt_out(env).context("cannot turn telemetry off")?;
+    // A stale package in a cache would otherwise leave hooks that may not be able to open the store.
+    if let Some(version) = installation.later_version() {
+        bail!(
+            "it is the later version {version}. Use its own `setup`, or run `backstep uninstall` first to go back"
+        );
+    }
+    installation
+        .ensure_id()
+        .and_then(|()| installation.install_executable(options.source))
+        .and_then(|copied| Ok(copied | installation.install_manual(options.manual)?))
+        .context("cannot write it")
 }
 
 /// Puts back every MCP server that [`setup`] wrapped.
