@@ -11,7 +11,8 @@ const FORWARDED = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2
 function launch() {
   const executable = nativePath('backstep')
   // Listening first leaves no moment at which a signal ends the launcher and not the child.
-  for (const signal of FORWARDED) process.on(signal, () => child.kill(signal))
+  // On Windows the console tells the child itself, and `kill` would end it outright.
+  for (const signal of FORWARDED) process.on(signal, () => process.platform === 'win32' || child.kill(signal))
   const child = spawn(executable, process.argv.slice(2), { stdio: 'inherit' })
   child.on('error', (cause) => fail(`cannot run ${executable} (${cause.message}). Install Backstep again.`))
   child.on('exit', (status, signal) => {

@@ -13,9 +13,14 @@ pub const TIMEOUT_SECONDS: u64 = 360;
 
 /// A shell line.
 pub fn command(installation: &Installation, agent: &str) -> anyhow::Result<String> {
-    let executable = installation.executable_text()?;
-    let quoted = shlex::try_quote(&executable).context("the executable's path cannot be quoted")?;
-    Ok(format!("{quoted} hook {agent}"))
+    Ok(format!("{} hook {agent}", quoted(&installation.executable_text()?)?))
+}
+
+/// A drive stays outside the quotes: to PowerShell, a line that starts with one is a string and no command.
+fn quoted(program: &str) -> anyhow::Result<String> {
+    let (drive, rest) =
+        program.split_at(if program.get(1..3) == Some(":/") && !program.starts_with('/') { 3 } else { 0 });
+    Ok(format!("{drive}{}", shlex::try_quote(rest).context("the executable's path cannot be quoted")?))
 }
 
 /// Recognises the hook of any installation, so that moving the store leaves no stale copy behind.
@@ -71,4 +76,19 @@ fn remove_hook(hooks: &CstObject, event: &str, agent: &str) -> bool {
         }
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_on_windows_never_starts_with_a_quote() {
+        for user in ["dev", "two words", "é", "o'clock"] {
+            let program = format!("C:/Users/{user}/.backstep/bin/backstep.exe");
+            let line = format!("{} hook gemini", quoted(&program).unwrap());
+            assert!(line.starts_with("C:/") && is_ours(&line, "gemini"), "{line}");
+            assert_eq!(shlex::split(&line).unwrap()[0], program);
+        }
+    }
 }

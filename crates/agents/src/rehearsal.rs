@@ -79,10 +79,8 @@ impl Stage<'_> {
             "prompt": "delete the notes",
             "tool_name": self.shell, "tool_use_id": "call", "tool_input": { "command": "rm notes.txt" },
         });
-        let done = self.run(
-            Command::new(backstep_os::process::SHELL).args(["-c", self.hook_command]),
-            &event.to_string(),
-        );
+        let done =
+            self.run(backstep_os::process::shell().args(["-c", self.hook_command]), &event.to_string());
         let done = done.with_context(|| format!("the {name} hook failed"))?;
         let answer: Value =
             serde_json::from_slice(&done.stdout).context("the hook did not answer in JSON")?;

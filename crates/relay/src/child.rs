@@ -2,18 +2,20 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufReader, BufWriter, Write};
-use std::process::{ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{ChildStdin, ChildStdout, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use backstep_os::process::fatal_signal;
 
 use crate::Error;
 use crate::error::Failure;
 use crate::lines::{Line, MAX_MESSAGE, TOO_LARGE, lines};
 use crate::link::{Link, Transport};
 use crate::message::Frame;
-use crate::process_group::{Group, SIGKILL, SIGTERM, fatal_signal};
+use crate::process_group::{Group, SIGKILL, SIGTERM};
 
 /// How long the server gets to leave before it is asked more firmly.
 const GRACE: Duration = Duration::from_secs(2);
@@ -46,7 +48,7 @@ impl Transport for Child {
 pub fn start(argv: &[OsString], link: &Arc<Link>) -> Result<Box<dyn Transport>, Error> {
     let (program, arguments) = argv.split_first().ok_or(Error::NoProgram)?;
     let ((input, frames), (events, happenings)) = (mpsc::channel(), mpsc::channel());
-    let mut command = Command::new(program);
+    let mut command = backstep_os::process::command(program);
     match Group::spawn(command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped())) {
         Ok((group, mut child)) => {
             if let (Some(stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) {

@@ -11,8 +11,8 @@ pub const SIGTERM: i32 = 15;
 #[cfg(unix)]
 mod unix {
     use std::io;
-    use std::os::unix::process::{CommandExt, ExitStatusExt};
-    use std::process::{Child, Command, ExitStatus, Stdio};
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, Command, Stdio};
 
     use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -53,16 +53,12 @@ mod unix {
             }
         }
     }
-
-    pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
-        status.signal()
-    }
 }
 
 #[cfg(not(unix))]
 mod without_groups {
     use std::io;
-    use std::process::{Child, Command, ExitStatus};
+    use std::process::{Child, Command};
 
     pub struct Group(u32);
 
@@ -74,9 +70,5 @@ mod without_groups {
         pub fn signal(&self, _signal: i32) {
             let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &self.0.to_string()]).output();
         }
-    }
-
-    pub fn fatal_signal(_status: ExitStatus) -> Option<i32> {
-        None
     }
 }

@@ -23,10 +23,12 @@ pub fn path(env: &Environment, scope: &Scope) -> PathBuf {
 
 /// What an organisation sets for all its users.
 pub fn managed_path() -> PathBuf {
-    match cfg!(target_os = "macos") {
-        true => "/Library/Application Support/ClaudeCode/managed-settings.json".into(),
-        false => "/etc/claude-code/managed-settings.json".into(),
-    }
+    let folder = match std::env::consts::OS {
+        "macos" => "/Library/Application Support/ClaudeCode",
+        "windows" => r"C:\Program Files\ClaudeCode",
+        _ => "/etc/claude-code",
+    };
+    PathBuf::from(folder).join("managed-settings.json")
 }
 
 /// A matcher with Backstep's hook under it. The command is a shell line, as old clients ignore `args`.

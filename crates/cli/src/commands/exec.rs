@@ -2,10 +2,9 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::process::Command;
 
 use backstep_engine::{Ending, Engine, Guard, Work};
-use backstep_os::process::{Foreground, fatal_signal};
+use backstep_os::process::{self, Foreground, fatal_signal};
 
 use crate::output::{self, ProgressLine};
 use crate::{Context, Exit};
@@ -22,7 +21,7 @@ pub fn run(Args { command }: Args, context: &Context) -> anyhow::Result<Exit> {
         .inspect_err(|cause| output::warn(&format!("this is not protected: {cause:#}")));
     // Held until the end, so that a second ctrl+c cannot stop the changes from being recorded.
     let mut foreground = Foreground::new()?;
-    let status = foreground.run(Command::new(&command[0]).args(&command[1..]));
+    let status = foreground.run(process::command(&command[0]).args(&command[1..]));
     if let Ok((engine, guard)) = protected {
         let ending = match &status {
             Ok(status) if status.success() => Ending::Done,

@@ -42,6 +42,11 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Makes this handle the file's one writer until it is closed. Readers are not kept out.
+pub fn try_claim(file: &File) -> io::Result<()> {
+    Ok(file.try_lock()?)
+}
+
 /// Makes the names in a folder durable.
 pub fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()

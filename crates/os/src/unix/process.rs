@@ -1,5 +1,6 @@
 //! Starting, watching and ending processes.
 
+use std::ffi::OsStr;
 use std::io;
 pub use std::os::unix::process::parent_id;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -11,7 +12,14 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// What clients run a hook's command line with.
-pub const SHELL: &str = "/bin/sh";
+pub fn shell() -> Command {
+    Command::new("/bin/sh")
+}
+
+/// A program as a user names it.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    Command::new(program)
+}
 
 pub fn is_alive(pid: u32) -> bool {
     Pid::from_raw(pid as i32).is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))

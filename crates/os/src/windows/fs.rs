@@ -214,6 +214,11 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     check(unsafe { win::MoveFileExW(wide(from).as_ptr(), wide(to).as_ptr(), 0) })
 }
 
+/// A lock keeps readers out too, so this one is on a byte that the file never reaches.
+pub fn try_claim(file: &File) -> io::Result<()> {
+    try_lock(file, (u32::MAX - 1, 1), true)
+}
+
 /// Locks some bytes for this handle, without waiting.
 pub fn try_lock(file: &File, (start, length): (u32, u32), is_exclusive: bool) -> io::Result<()> {
     let flags = win::LOCKFILE_FAIL_IMMEDIATELY | if is_exclusive { win::LOCKFILE_EXCLUSIVE_LOCK } else { 0 };

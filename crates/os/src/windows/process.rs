@@ -1,5 +1,6 @@
 //! Starting, watching and ending processes.
 
+use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::os::windows::io::{AsRawHandle, HandleOrInvalid, HandleOrNull, OwnedHandle};
 use std::os::windows::process::CommandExt;
@@ -19,8 +20,17 @@ use windows_sys::Win32::System::Threading::{
 
 use super::check;
 
-/// Git Bash's.
-pub const SHELL: &str = "sh";
+/// Git Bash, which its installer leaves off the `PATH`.
+pub fn shell() -> Command {
+    let git = which::which("git").unwrap_or_default();
+    let bash = git.ancestors().skip(1).map(|folder| folder.join("bin/bash.exe")).find(|bash| bash.is_file());
+    bash.map_or_else(|| command("sh"), Command::new)
+}
+
+/// The standard library finds only `.exe` files, and `npx` is `npx.cmd`.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    which::which(&program).map_or_else(|_| Command::new(&program), Command::new)
+}
 
 /// Zero once the parent has gone, since Windows gives an orphan no new one.
 pub fn parent_id() -> u32 {

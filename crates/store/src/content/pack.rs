@@ -52,7 +52,7 @@ impl Appender {
     fn take(dir: &Path, id: i64, is_new: bool) -> io::Result<Self> {
         let path = path(dir, id);
         let mut file = private::file().create_new(is_new).open(&path)?;
-        file.try_lock()?;
+        backstep_os::fs::try_claim(&file)?;
         // After a crash the end holds records that were never indexed. They are left in place.
         let size = file.seek(SeekFrom::End(0))?;
         Ok(Self { id, size, path, file: BufWriter::with_capacity(256 << 10, file), is_new })
@@ -73,8 +73,8 @@ impl Appender {
         crash_point("pack: partly written");
         self.flush()?;
         self.file.get_ref().sync_data().map_err(Error::io(&self.path))?;
-        if let (true, Some(dir)) = (self.is_new && cfg!(unix), self.path.parent()) {
-            File::open(dir).and_then(|dir| dir.sync_all()).map_err(Error::io(dir))?;
+        if let Some(dir) = self.path.parent().filter(|_| self.is_new) {
+            backstep_os::fs::sync_folder(dir).map_err(Error::io(dir))?;
         }
         Ok(())
     }
