@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use backstep_intent::shell::TEMPORARY_FOLDERS;
 use backstep_os::variables;
 
 use crate::{Error, Result};
@@ -45,6 +46,12 @@ impl Environment {
             )));
         }
         Ok(Self { home, store, executable: None, vars })
+    }
+
+    /// As the system names them, so perhaps through a link.
+    pub(crate) fn temporary_folders(&self) -> impl Iterator<Item = &Path> {
+        let own = self.var("TMPDIR").map(Path::new).filter(|folder| folder.is_absolute());
+        TEMPORARY_FOLDERS.map(Path::new).into_iter().chain(own)
     }
 
     /// The variable's value, unless it is unset or empty.

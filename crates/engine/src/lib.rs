@@ -44,6 +44,7 @@ pub use self::environment::Environment;
 pub use self::error::{Code, Error, Result};
 pub use self::history::{Comparison, DiffQuery, Field, IMAGE_TYPES, LogQuery, Search, TimelineQuery, masked};
 pub use self::keeper::run as run_keeper;
+pub use self::paths::expand_home;
 pub use self::policy::consent::vet_command;
 pub use self::progress::{Progress, Silent, Status};
 pub use self::project::project_of;

@@ -148,10 +148,7 @@ impl ToolEvent {
                 timeout: self.tool_input["timeout"].as_u64().map(Duration::from_millis),
             },
             Input::Path(key) => {
-                let path = Path::new(text(key)?);
-                Work::Paths(vec![
-                    path.strip_prefix("~").map_or_else(|_| cwd.join(path), |rest| home.join(rest)),
-                ])
+                Work::Paths(vec![cwd.join(backstep_engine::expand_home(text(key)?.as_ref(), home))])
             }
         };
         Ok(Some(Call {

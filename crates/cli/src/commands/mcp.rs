@@ -16,10 +16,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
     let folder = match args.project {
         // No shell has expanded a client's arguments.
-        Some(given) => match given.strip_prefix("~") {
-            Ok(rest) => context.env.home.join(rest),
-            Err(_) => std::path::absolute(given)?,
-        },
+        Some(given) => std::path::absolute(backstep_engine::expand_home(&given, &context.env.home))?,
         None => context.cwd()?,
     };
     ensure!(folder.is_dir(), "{} is not a folder; name the project with --project", folder.display());

@@ -199,9 +199,8 @@ impl Engine {
     /// A folder that programs use but that is nobody's work: the temporary folder, or the system's.
     /// What changes there during a call is mostly other programs' doing.
     pub(crate) fn is_common_ground(&self, path: &Path) -> bool {
-        const SHARED: [&str; 5] = ["/tmp", "/var/tmp", "/private/tmp", "/dev/shm", "/var"];
         const SYSTEM: [&str; 6] = ["/usr/lib", "/usr/bin", "/usr/include", "/usr/share", "/System", "/nix"];
-        SHARED.iter().chain(&["/usr"]).any(|shared| path == Path::new(shared))
+        ["/var", "/usr"].iter().chain(&shell::TEMPORARY_FOLDERS).any(|shared| path == Path::new(shared))
             || SYSTEM.iter().any(|system| path.starts_with(system))
             || self
                 .env

@@ -23,15 +23,11 @@ impl Engine {
     pub(super) fn is_generated(&self, action: &Action, path: &Path) -> bool {
         let inside =
             path.strip_prefix(&action.project).or_else(|_| path.strip_prefix(&self.env.home)).unwrap_or(path);
-        let is_scratch = inside == path && self.temporary_folders().any(|folder| path.starts_with(folder));
+        let is_scratch = inside == path
+            && self.env.temporary_folders().any(|folder| path.starts_with(paths::resolve_fully(folder)));
         is_scratch
             || self.settings.is_rebuildable(inside)
             || path.extension().is_some_and(|ending| GENERATED.split(' ').any(|known| ending == known))
-    }
-
-    fn temporary_folders(&self) -> impl Iterator<Item = &Path> {
-        let usual = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/folders"].map(Path::new);
-        usual.into_iter().chain(self.env.var("TMPDIR").map(Path::new).filter(|folder| folder.is_absolute()))
     }
 
     pub(super) fn lost_files(&self, action: &Action, effects: &[What]) -> Result<Vec<String>> {

@@ -75,9 +75,7 @@ fn wipes(env: &Environment, proposal: &Proposal, named: &[Named]) -> Vec<Deed> {
         }
     }
     for folder in proposal.reading.purged.iter().map(|folder| paths::resolve_fully(folder)) {
-        let is_temporary =
-            ["/tmp", "/var/tmp"].map(Path::new).into_iter().chain(env.var("TMPDIR").map(Path::new));
-        if !is_temporary.map(paths::resolve_fully).any(|temporary| temporary == folder) {
+        if !env.temporary_folders().map(paths::resolve_fully).any(|temporary| temporary == folder) {
             deeds.push(ruin(&folder, &format!("delete files throughout {}", folder.display())));
         }
     }

@@ -32,7 +32,7 @@ use analysis::Analysis;
 pub use footprint::{Access, Destination, Footprint, Hazard, Push, Removal, Target};
 pub use knowledge::{Knowledge, KnowledgeError};
 use state::State;
-pub use targets::is_virtual;
+pub use targets::{TEMPORARY_FOLDERS, is_virtual};
 pub use world::{Kind, World};
 
 /// Stands in [`Footprint::programs`] for what is known only at run time.

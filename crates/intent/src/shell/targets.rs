@@ -84,7 +84,7 @@ impl Analysis<'_> {
     }
 
     fn is_temporary(&self, path: &Path) -> bool {
-        ["/tmp", "/var/tmp"].iter().any(|folder| path == Path::new(folder))
+        TEMPORARY_FOLDERS.iter().any(|folder| path == Path::new(folder))
             || self.world.var("TMPDIR").is_some_and(|folder| path == Path::new(&folder))
     }
 
@@ -291,6 +291,9 @@ impl Analysis<'_> {
         State { cwd, ..state.clone() }
     }
 }
+
+/// Besides `TMPDIR`.
+pub const TEMPORARY_FOLDERS: [&str; 5] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/dev/shm"];
 
 /// Whether it is the kernel's, and so holds nothing to save. `/dev/shm` holds ordinary files.
 pub fn is_virtual(path: &Path) -> bool {
