@@ -5,6 +5,7 @@ import fs from 'node:fs'
 import { test } from 'node:test'
 import { needs } from '../support/programs.js'
 import { beginCall, configure, expect, files, json, notices, project, roundTrip } from '../support/project.js'
+import { backstepBin } from '../support/sandbox.js'
 import { bytesOnDisk, heldFiles, MB, passHours } from '../support/store.js'
 import { until } from '../support/wait.js'
 
@@ -69,6 +70,36 @@ test('after a delete that was refused, a write into the file can be undone', (t)
   box.turn(['echo more >> data/large.bin'])
   expect(box, 0, ['undo', '--yes'])
   assert.deepEqual(files(box), before)
+})
+
+for (const [what, edit] of [
+  ['a snapshot', (box) => box.sh(`'${backstepBin}' snapshot; echo x > moved`)],
+  ["the agent's next call", (box) => box.turn(['echo x > moved'])],
+]) {
+  test(`a moved file that is held apart gets a real copy at ${what}`, (t) => {
+    const box = withLarge(t, { max_store_mb: 8 })
+    const before = box.manifest('data')
+    box.turn(['mv data/large.bin moved'])
+    const [{ id }] = json(box, ['log'])
+    configure(box, {})
+    edit(box)
+    expect(box, 0, ['check', '--content'])
+    expect(box, 0, ['undo', id, '--yes', '--force'])
+    assert.deepEqual([box.manifest('data'), box.exists('moved')], [before, false])
+  })
+}
+
+test('a moved file that a person edits before it is copied stays, and the undo says why', (t) => {
+  const box = withLarge(t, { max_store_mb: 8 })
+  box.turn(['mv data/large.bin moved'])
+  box.sh('echo more >> moved')
+  const edited = files(box)
+  expect(box, 0, ['check', '--content'])
+  assert.match(
+    expect(box, 4, ['undo', '--yes', '--force']),
+    /large\.bin.*edited or lost before a copy was made/,
+  )
+  assert.deepEqual(files(box), edited)
 })
 
 test('a small change to a large file stores little', (t) => {

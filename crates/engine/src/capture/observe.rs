@@ -177,7 +177,7 @@ impl Engine {
             watched,
             links: match look.occasion {
                 Occasion::Begin { only_unlinks: true } => Links::Make,
-                Occasion::Begin { only_unlinks: false } => Links::Distrust,
+                Occasion::Begin { only_unlinks: false } | Occasion::Snapshot => Links::Distrust,
                 _ => Links::Trust,
             },
             databases: &self.sqlite(),

@@ -81,7 +81,7 @@ impl Engine {
             format!("its {size} do not fit under `max_store_mb`, and are kept for a day unless it is pinned");
         action.add_gap(Gap::new(reason).weighing(Weight::Note));
         Ok(format!(
-            "What this step removes ({size}) is too large for the store. It is kept for a day, unless the disk runs \
+            "What this step removes or replaces ({size}) is too large for the store. It is kept for a day, unless the disk runs \
              short, and takes up its space until then. `backstep gc --held` frees it; `backstep pin {id}` keeps it."
         ))
     }

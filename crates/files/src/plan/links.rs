@@ -50,6 +50,30 @@ impl Planner<'_> {
         }
     }
 
+    /// A file that was saved as a hard link and then written to has no earlier version. It stays where it is now.
+    pub(super) fn keep_what_spoiled_its_link(&mut self) -> Result<()> {
+        let mut spoiled = HashSet::new();
+        for (path, slot) in self.slots.iter_mut().filter(|(_, slot)| !slot.target.same_body(&slot.present)) {
+            if let Node::File(file @ File { content: Ok(name), .. }) = &slot.target
+                && self.content.is_spoiled(*name)?
+            {
+                spoiled.insert(inode(file));
+                slot.leave();
+                let reason =
+                    "cannot come back: it was held as a link, and was edited or lost before a copy was made";
+                self.gaps.push(Gap::at(path.as_path(), reason).note_if(slot.rebuildable));
+            }
+        }
+        for (path, slot) in self.slots.iter_mut().filter(|(_, slot)| slot.target == Node::Absent) {
+            if slot.present.as_file().is_some_and(|file| spoiled.contains(&inode(file))) {
+                slot.leave();
+                self.gaps
+                    .push(Gap::at(path.as_path(), "is left as it is, since it is what that file became"));
+            }
+        }
+        Ok(())
+    }
+
     /// What looks new, but is older than the changes, may have come out of a folder that was never listed. Removing
     /// it would take away the only copy.
     pub(super) fn keep_what_may_have_moved(&mut self, began: Option<Millis>) {

@@ -128,6 +128,7 @@ impl<'a> Planner<'a> {
     /// `began` is the time of the oldest change, if that is known.
     pub fn finish(mut self, search: LinkSearch, began: Option<Millis>) -> Result<FilePlan> {
         self.adopt_moved_files();
+        self.keep_what_spoiled_its_link()?;
         self.keep_what_may_have_moved(began);
         self.drop_what_is_not_saved();
         self.guard_databases()?;

@@ -41,6 +41,22 @@ impl Walker<'_> {
         Ok(name.map(|name| self.held(at, name, stat.clone(), xattrs(), 1)))
     }
 
+    /// A file that has just been read into the packs needs its link no more, which the next write would spoil. Gives the
+    /// file's `stat` without that link.
+    pub(super) fn drop_link(&self, stat: Stat, hash: Hash, source: &fs::File) -> Result<Stat> {
+        if stat.stamp.links < 2 || stat.size < SMALLEST {
+            return Ok(stat);
+        }
+        let Some(name) = self.content.linked_as(stat.stamp.device, stat.stamp.inode)? else {
+            return Ok(stat);
+        };
+        self.content.note_packed(name, hash)?;
+        Ok(disk::stat_of(source)
+            .ok()
+            .filter(|now| (now.size, &now.meta) == (stat.size, &stat.meta))
+            .unwrap_or(stat))
+    }
+
     pub(super) fn hold(&self, at: Place, stat: &Stat, source: &fs::File) -> Option<Node> {
         let is_doomed = at.job.wave == Wave::Doomed;
         let is_much = is_doomed && self.holding.doomed.fetch_add(stat.size, Relaxed) > MUCH;

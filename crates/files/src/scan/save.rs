@@ -13,6 +13,8 @@ use crate::disk::{self, Kind, Names, Stat};
 
 /// Up to this size a file is read in one piece.
 pub(super) const SMALL: u64 = 4 << 20;
+/// What one scan reads back: this many bytes, or 2,048 files.
+const READ_BACK: u64 = 16 << 20;
 /// File times come from a clock that ticks this coarsely, at worst.
 const TICK: Duration = Duration::from_millis(20);
 /// The same, on a file system that keeps whole seconds.
@@ -22,13 +24,24 @@ impl Walker<'_> {
     pub(super) fn cached(&self, at: Place, stat: &Stat) -> Option<Node> {
         let file = at.known.as_file().filter(|file| self.is_untouched(at, stat, file))?;
         match file.content {
-            Ok(hash) if !file.stamp.racy && self.is_kept(hash, file.size) => {}
+            Ok(hash)
+                if !file.stamp.racy
+                    && self.is_kept(hash, file.size)
+                    && !self.is_unsound(at, hash, file.size) => {}
             Err(Omission::TooLarge) if at.job.wave != Wave::Doomed && !self.budget.is_patient => {
                 self.skip(at, Omission::TooLarge, false)
             }
             _ => return None,
         }
         Some(at.known.clone())
+    }
+
+    /// The saved copy of what is about to be destroyed is read back, while damage to it can still be mended.
+    fn is_unsound(&self, at: Place, hash: Hash, size: u64) -> bool {
+        at.job.wave == Wave::Doomed
+            && size <= SMALL
+            && self.read_back.fetch_add(size.max(READ_BACK / 2048), Relaxed) < READ_BACK
+            && !self.content.is_sound(hash).unwrap_or(false)
     }
 
     fn is_kept(&self, hash: Hash, size: u64) -> bool {
@@ -95,6 +108,9 @@ impl Walker<'_> {
                 let is_rewritten = after.size <= stat.size && after.meta.mtime != stat.meta.mtime;
                 if is_rewritten && at.job.wave <= Wave::Named {
                     self.skip(at, Omission::Changing, false);
+                }
+                if steady {
+                    stat = self.drop_link(stat, hash, &source)?;
                 }
                 let stamp = Stamp { racy: !steady || !unsettled.is_zero(), ..stat.stamp };
                 return Ok(Node::File(File {

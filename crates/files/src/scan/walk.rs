@@ -51,6 +51,7 @@ pub struct Walker<'a> {
     pub(super) space: AtomicU64,
     /// The part of the budget's room that is taken.
     pub(super) taken: AtomicU64,
+    pub(super) read_back: AtomicU64,
     pub(super) holding: Holding,
     pub(super) again: Mutex<Changed>,
     pub(super) has_new_link: AtomicBool,
@@ -97,7 +98,7 @@ impl<'a> Walker<'a> {
             handed_off.entry(folder.to_owned()).or_default().insert(name.to_owned());
         }
         let (space, skipped) = (budget.space.into(), skipped.into());
-        let (taken, holding, again, has_new_link, entries, deferred) = Default::default();
+        let (taken, read_back, holding, again, has_new_link, entries, deferred) = Default::default();
         Self {
             content,
             rules,
@@ -105,6 +106,7 @@ impl<'a> Walker<'a> {
             threads: Threads::new(),
             space,
             taken,
+            read_back,
             holding,
             again,
             has_new_link,

@@ -132,12 +132,16 @@ impl Content {
         Ok(self.open_held(name)?.is_some())
     }
 
-    /// Whether it was held apart, and has since been edited under another name, as after an undo.
+    /// Whether it has been edited under another name, as after a move or an undo.
     pub fn is_back_in_use(&self, held: &Held) -> bool {
         let info = lstat(&self.held_path(held.name));
-        held.apart.is_some()
-            && held.is_linked
-            && info.is_ok_and(|info| info.nlink() > 1 && !held.is_unchanged(&info))
+        held.is_linked && info.is_ok_and(|info| info.nlink() > 1 && !held.is_unchanged(&info))
+    }
+
+    /// Whether a provisional name no longer stands for any bytes.
+    pub fn is_spoiled(&self, name: Hash) -> Result<bool> {
+        // In this order, since packing may be going on.
+        Ok(name.is_provisional() && !self.is_held(name)? && self.packed_as(name)?.is_none())
     }
 
     /// Reads a held file into the packs, and lets go of it. One that has changed is of no more use, and goes too.
@@ -151,18 +155,36 @@ impl Content {
             {
                 hash = Some(saved).filter(|_| fstat(&file).is_ok_and(|info| held.is_unchanged(&info)));
             }
-            packed.extend(hash.map(|hash| (hash.0, held.seq)));
+            packed.push((held.name, hash, self.is_back_in_use(held)));
         }
+        self.let_go(&packed)
+    }
+
+    /// Lets go of a held file whose bytes a scan has just put in the packs.
+    pub fn note_packed(&self, name: Hash, hash: Hash) -> Result<()> {
+        self.let_go(&[(name, Some(hash), false)])
+    }
+
+    /// Each name comes with its real hash, and whether it was edited. One with neither stays listed, as damage.
+    fn let_go(&self, files: &[(Hash, Option<Hash>, bool)]) -> Result<()> {
         self.commit()?;
         let index = self.index.lock();
         let database = index.database.lock();
         database.write_durably(|| -> Result<()> {
-            let mut update = database.prepare_cached("UPDATE held SET hash = ? WHERE seq = ?")?;
-            Ok(packed.into_iter().try_for_each(|row| update.execute(row).map(drop))?)
+            let mut update = database.prepare_cached("UPDATE held SET hash = ? WHERE name = ?")?;
+            let mut delete = database.prepare_cached("DELETE FROM held WHERE name = ? AND hash IS NULL")?;
+            for (name, hash, is_edited) in files {
+                match hash {
+                    Some(hash) => update.execute([hash.0, name.0])?,
+                    None if *is_edited => delete.execute([name.0])?,
+                    None => 0,
+                };
+            }
+            Ok(())
         })?;
         drop(database);
         drop(index);
-        files.iter().try_for_each(|held| self.remove_held_file(held.name))
+        files.iter().try_for_each(|(name, ..)| self.remove_held_file(*name))
     }
 
     /// Forgets these files, and deletes all in the folder that is not known to be held. For the lease's sole holder.
