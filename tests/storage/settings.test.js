@@ -76,3 +76,11 @@ test('a bad setting is reported with its place, and protection goes on', (t) => 
   assert.deepEqual([limits.keep_days, limits.max_store_bytes], [3, 5120 * MB])
   roundTrip(box, ['rm .env'])
 })
+
+test('a settings file that does not parse still keeps secrets out', (t) => {
+  const box = project(t)
+  box.write({ [`${box.store}/config.toml`]: 'save_secrets = false\r\nkeep_days = 3\r\nexclude = ["x"\r\n' })
+  assert.match(notices(box.turn(['rm .env README.md'])), /line 3.*the whole file is passed over/)
+  expect(box, 4, ['undo', '--yes'])
+  assert.deepEqual([box.exists('.env'), box.exists('README.md')], [false, true])
+})

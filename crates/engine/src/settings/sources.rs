@@ -50,7 +50,16 @@ pub fn list(env: &Environment) -> (Vec<Entry>, Vec<String>) {
                 }
             }
         }
-        Err(cause) => problems.push(cause.to_string()),
+        Err(cause) => {
+            problems.push(format!("{cause}. Until then, the whole file is passed over"));
+            // All but this: a secret that has been saved is not so easily taken back.
+            let text = read(env).unwrap_or_default();
+            for (key, value) in text.lines().filter_map(|line| line.parse::<Table>().ok()).flatten() {
+                if known_key(&key).is_ok_and(|key| key == "save_secrets") {
+                    let _ = apply(&key, Ok(value), "config.toml");
+                }
+            }
+        }
     }
     for &(key, _) in DESCRIPTIONS {
         let name = format!("BACKSTEP_{}", key.to_uppercase());

@@ -72,7 +72,9 @@ pub fn wrong_value(key: &str) -> Error {
         Some(Value::Array(_)) => {
             format!("{key} must be a list of names, such as [\"node_modules\", \"target\"]")
         }
-        Some(Value::Integer(_)) => format!("{key} must be a whole number, without quotes"),
+        Some(Value::Integer(_)) => {
+            format!("{key} must be a whole number from 0 to {}, without quotes", u32::MAX)
+        }
         _ => format!("{key} must be a number from 0 to {MAX_SECONDS}, without quotes"),
     })
 }
