@@ -24,7 +24,7 @@ test('an undo whose every step fails does not say that part is done', (t) => {
   const box = project(t)
   box.turn(['rm .env'])
   box.sh('rm ~/.backstep/packs/*')
-  assert.match(expect(box, 4, ['undo', '--yes']), /damaged or missing\nNothing was brought back\.\n/)
+  assert.match(expect(box, 4, ['undo', '--yes']), /damaged or missing.*\nNothing was brought back\.\n/)
 })
 
 test('a call that would delete or rewrite the store is asked about', (t) => {
@@ -51,10 +51,7 @@ test('undo does not take an older run for one that could not be journaled', (t) 
   const box = project(t)
   box.turn(['rm .env'])
   box.sh('cd ~/.backstep; mkdir aside; mv journal.db* aside; yes | head -c 9000 > journal.db')
-  assert.match(
-    notices(box.turn(['rm README.md'], { session: 'later' })),
-    /move the store's journal\.db aside/,
-  )
+  assert.match(notices(box.turn(['rm README.md'], { session: 'later' })), /purge --all/)
   box.sh('cd ~/.backstep; rm journal.db*; mv aside/* .')
 
   assert.match(expect(box, 4, ['undo', '--yes']), /the journal could not be written/)
@@ -62,4 +59,13 @@ test('undo does not take an older run for one that could not be journaled', (t) 
   assert.equal(json(box, ['log']).filter((action) => action.coverage === 'none').length, 1)
   expect(box, 0, ['undo', '--yes'])
   assert.ok(box.exists('.env'))
+})
+
+test('erasing history is the way out of a damaged journal', (t) => {
+  const box = project(t)
+  box.turn(['rm .env'])
+  box.sh('cd ~/.backstep; rm journal.db*; yes | head -c 9000 > journal.db')
+  expect(box, 0, ['purge', '--all'])
+  assert.equal(box.sh('ls ~/.backstep/packs').stdout, '')
+  roundTrip(box, ['rm README.md'])
 })

@@ -55,6 +55,31 @@ test("the store's disk is full", asRoot, (t) => {
   }
 })
 
+test('erasing history frees a disk that is full', asRoot, (t) => {
+  const box = project(t)
+  if (!mount(t, box, box.store, '8m')) return
+  configure(box, { min_free_mb: 0 })
+  box.write({ 'data/large.bin': randomBytes(2 << 20) })
+  box.turn(['rm -r data'])
+  fill(box.store)
+  assert.ok(json(box, ['purge', '--all']).bytes_before > 2 << 20)
+  roundTrip(box, ['rm .env'])
+})
+
+test('a damaged copy of a file that is about to be deleted is saved again', (t) => {
+  const box = project(t, { git: false })
+  const content = randomBytes(9000)
+  box.write({ 'random.bin': content })
+  // A file that was written just now is read again in any case.
+  box.sh('sleep 0.1')
+  expect(box, 0, ['snapshot'])
+  const [pack] = fs.readdirSync(`${box.store}/packs`).map((name) => `${box.store}/packs/${name}`)
+  const bytes = fs.readFileSync(pack)
+  bytes[bytes.indexOf(content) + 100] ^= 1
+  fs.writeFileSync(pack, bytes)
+  roundTrip(box, ['rm random.bin'])
+})
+
 test("the project's disk fills up before an undo", asRoot, (t) => {
   const box = project(t, { git: false })
   if (!mount(t, box, box.path('disk'), '1m')) return

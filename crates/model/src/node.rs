@@ -164,7 +164,7 @@ impl fmt::Display for Omission {
             Self::Excluded => "not saved, because the setting `exclude` leaves it out",
             Self::Secret => "not saved, because the setting `save_secrets` is off",
             Self::OverFileLimit => "not saved, because it is larger than the setting `max_file_mb`",
-            Self::StoreFull => "not saved, because it does not fit under the setting `max_store_mb`",
+            Self::StoreFull => "not saved, because it does not fit under the setting `max_store_mb`, which `backstep config` can raise",
             Self::Purged => "erased by `backstep purge`",
             Self::Changing => "was being rewritten while it was saved, so its copy may mix two versions",
         })

@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot use {}: {cause}", path.display())]
+    #[error("cannot use {}: {cause}{hint}", path.display(), hint = way_in(cause))]
     Io { path: PathBuf, cause: io::Error },
     #[error("cannot use the journal: {0}{hint}", hint = next_step(.0))]
     Journal(rusqlite::Error),
@@ -16,7 +16,7 @@ pub enum Error {
         crate::FORMAT_VERSION
     )]
     Newer { found: i64 },
-    #[error("the saved copy {0:?} is damaged or missing")]
+    #[error("the saved copy {0:?} is damaged or missing; `backstep check --content` lists the damage")]
     Damaged(Hash),
     #[error("the store has been locked for too long by `backstep gc` or `backstep purge`; try again")]
     Busy,
@@ -30,8 +30,21 @@ pub enum Error {
 fn next_step(cause: &rusqlite::Error) -> &'static str {
     use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
     match cause.sqlite_error_code() {
-        Some(DiskFull) => "; free some space on the disk that holds the store, then try again",
-        Some(DatabaseCorrupt | NotADatabase) => "; move the store's journal.db aside to start a new history",
+        Some(DiskFull) => {
+            "; free some space on the disk that holds the store, then try again. `backstep purge --all` frees all of Backstep's"
+        }
+        Some(DatabaseCorrupt | NotADatabase) => {
+            "; `backstep purge --all` erases the history, and starts a new one"
+        }
+        _ => "",
+    }
+}
+
+fn way_in(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            "; make it writable for your user"
+        }
         _ => "",
     }
 }
@@ -39,6 +52,11 @@ fn next_step(cause: &rusqlite::Error) -> &'static str {
 impl Error {
     pub fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    /// Whether the journal takes no writes until it is replaced, or its disk has room.
+    pub fn is_stuck(&self) -> bool {
+        matches!(self, Self::Journal(cause) if !next_step(cause).is_empty())
     }
 
     pub(crate) fn record(cause: impl ToString) -> Self {

@@ -79,6 +79,21 @@ pub fn clear_scratch(store: &Path) -> Result<()> {
     remove_entries(&scratch(store), is_scratch).map(drop)
 }
 
+/// Deletes history without opening the journal, and gives the bytes that it took up.
+pub(crate) fn delete_history(store: &Path) -> Result<u64> {
+    let is_journal: NameTest = |name| name.starts_with("journal.db") && FILES.contains(&name);
+    let folders = FOLDERS.iter().filter(|(name, _)| ["packs", "held", SCRATCH].contains(name));
+    let mut bytes = 0;
+    for (folder, is_ours) in [("", is_journal)].iter().chain(folders) {
+        let folder = store.join(folder);
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let ours = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_ours));
+        bytes += ours.filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum::<u64>();
+        remove_entries(&folder, *is_ours)?;
+    }
+    Ok(bytes)
+}
+
 /// Deletes history and settings, and says whether there were any.
 pub fn delete(store: &Path) -> Result<bool> {
     let mut removed = remove_entries(store, |name| FILES.contains(&name) || is_leftover(name))?;

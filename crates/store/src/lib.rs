@@ -68,6 +68,11 @@ impl Store {
         })
     }
 
+    /// Deletes all history in `dir`, when its journal [is stuck](Error::is_stuck). Gives the bytes that it took up.
+    pub fn discard(dir: &Path) -> Result<u64> {
+        Lease::take(dir)?.alone(Duration::from_secs(60), || layout::delete_history(dir))?.ok_or(Error::Busy)
+    }
+
     /// Content that was not committed is dropped.
     pub fn close(self) -> Connection {
         Connection(self.journal.database)

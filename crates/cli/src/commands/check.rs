@@ -39,7 +39,11 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<Exit> {
             } else {
                 String::new()
             };
-            format!("{} has lost {}{more}", paint(ID, &damage.action), safe(&damage.paths.join(", ")))
+            format!(
+                "{} has lost its saved copy of {}{more}",
+                paint(ID, &damage.action),
+                safe(&damage.paths.join(", "))
+            )
         });
         push_some(&mut lines, damaged, 40, "  ");
         lines.push(

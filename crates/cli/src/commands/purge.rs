@@ -34,8 +34,10 @@ pub fn run(Args { path, yes, .. }: Args, context: &Context) -> anyhow::Result<Ex
         eprintln!("Nothing was changed.");
         return Ok(Exit::Failed);
     }
-    let engine = context.engine_quietly()?;
-    let report = path.map_or_else(|| engine.purge_all(), |path| engine.purge(&path))?;
+    let report = match path {
+        Some(path) => context.engine_quietly()?.purge(&path)?,
+        None => backstep_engine::Engine::purge_all(&context.env)?,
+    };
     let exit = if report.copies.is_empty() { Exit::Done } else { Exit::Partial };
     if context.json {
         return output::json(&report).map(|()| exit);

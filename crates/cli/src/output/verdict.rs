@@ -45,7 +45,7 @@ pub fn render(plan: &PlanReport) -> Option<String> {
         ),
         PlanOutcome::Done => format!("{} {back}", paint(GOOD.bold(), "Done.")),
         PlanOutcome::Partial if !failed.is_empty() => format!(
-            "{}\nMend what failed, then ask for the same {} again.",
+            "{}\nIf what failed can be mended, ask for the same {} again afterwards.",
             if wrote_nothing { nothing } else { in_part },
             word(plan.operation),
         ),

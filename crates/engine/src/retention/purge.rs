@@ -6,15 +6,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use backstep_model::{Action, File, Gap, Hash, Omission, Weight, overlap};
-use backstep_store::ActionFilter;
 use backstep_store::tree::{self, Rewriter};
+use backstep_store::{ActionFilter, Store};
 
 use super::CollectRequest;
 use super::collect::ROWS;
 use super::search::{Purpose, Search};
 use crate::history::covered;
 use crate::report::{PurgeReport, text};
-use crate::{Engine, Error, Result, paths};
+use crate::{Engine, Environment, Error, Result, paths};
 
 impl Engine {
     /// `path` is absolute, and may be a folder. History keeps its name, size and times.
@@ -77,7 +77,18 @@ impl Engine {
         })
     }
 
-    pub fn purge_all(&self) -> Result<PurgeReport> {
+    /// It opens the store itself, since this is also the way out of a full disk or a damaged journal.
+    pub fn purge_all(env: &Environment) -> Result<PurgeReport> {
+        match Self::open(env.clone()).and_then(|engine| engine.erase_all()) {
+            Err(Error::Store(cause)) if cause.is_stuck() => {
+                let bytes_before = Store::discard(&env.store)?;
+                Ok(PurgeReport { bytes_before, ..Self::open(env.clone())?.erase_all()? })
+            }
+            other => other,
+        }
+    }
+
+    fn erase_all(&self) -> Result<PurgeReport> {
         let (_turn, bytes_before) = (self.lock_for_tidying()?, self.store.size()?);
         let (journal, content) = (&self.store.journal, &self.store.content);
         self.alone(|| {
