@@ -95,10 +95,7 @@ test('a moved file that a person edits before it is copied stays, and the undo s
   box.sh('echo more >> moved')
   const edited = files(box)
   expect(box, 0, ['check', '--content'])
-  assert.match(
-    expect(box, 4, ['undo', '--yes', '--force']),
-    /large\.bin.*edited or lost before a copy was made/,
-  )
+  assert.match(expect(box, 4, ['undo', '--yes', '--force']), /large\.bin.*edited or freed/)
   assert.deepEqual(files(box), edited)
 })
 
@@ -127,6 +124,47 @@ test('a delete larger than the cap is held apart, and pushes nothing out', (t) =
   assert.deepEqual(files(box), before)
   box.sh('echo more >> data/large.bin')
   expect(box, 0, ['check'])
+})
+
+test('freeing what is held apart leaves the small files of the same action', (t) => {
+  const box = withLarge(t, { max_store_mb: 8 })
+  box.turn(['rm -r data notes'])
+  expect(box, 0, ['gc', '--held'])
+  assert.deepEqual([heldFiles(box), json(box, ['log'])[0].coverage], [[], 'partial'])
+  expect(box, 0, ['check', '--content'])
+  assert.match(expect(box, 4, ['undo', '--yes']), /large\.bin.*freed/)
+  assert.deepEqual(['data/users.csv', 'notes/ideas.txt'].map(box.exists, box), [true, true])
+})
+
+test('a file that several actions hold apart counts once, and stays for the one that is pinned', (t) => {
+  const box = withLarge(t, { max_store_mb: 8 })
+  const before = box.manifest('data')
+  box.turn(['mv data/large.bin moved'])
+  const [{ id }] = json(box, ['log'])
+  expect(box, 0, ['pin', id])
+  box.turn(['rm moved'])
+  assert.equal(json(box, ['status']).held_apart.length, 1)
+  expect(box, 0, ['gc', '--held'])
+  expect(box, 0, ['restore', id, 'data', '--yes'])
+  assert.deepEqual(box.manifest('data'), before)
+})
+
+test('a moved file that is over the cap is not copied, and is a gap in every snapshot', (t) => {
+  const box = withLarge(t, { max_store_mb: 8 })
+  box.turn(['mv data/large.bin moved'])
+  box.turn(['./tool; true'])
+  for (const _ of [1, 2]) assert.match(expect(box, 4, ['snapshot']), /moved/)
+  assert.ok(Number.parseInt(box.sh('du -sb ~/.backstep/packs').stdout, 10) < MB)
+})
+
+test('purge erases a file that is held apart, once no other name has it', (t) => {
+  const box = withLarge(t, { max_store_mb: 8 })
+  box.turn(['mv data/large.bin moved', 'rm moved'])
+  assert.match(expect(box, 4, ['purge', 'data/large.bin']), /moved/)
+  assert.equal(heldFiles(box).length, 1)
+  expect(box, 0, ['purge', 'moved'])
+  assert.deepEqual([heldFiles(box), json(box, ['status']).held_apart], [[], []])
+  expect(box, 0, ['check', '--content'])
 })
 
 for (const [when, free] of [
@@ -158,7 +196,7 @@ for (const [when, free] of [
     passHours(box, 0.2)
     free(box)
     await packed(box)
-    assert.match(expect(box, 4, ['undo', '--yes']), /has been removed/)
+    assert.match(expect(box, 4, ['undo', '--yes']), /edited or freed/)
   })
 }
 

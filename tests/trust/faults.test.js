@@ -11,7 +11,7 @@ import { isLong } from '../support/crash.js'
 import { needs } from '../support/programs.js'
 import { beginCall, configure, expect, files, json, notices, project, roundTrip } from '../support/project.js'
 import { seeded } from '../support/random.js'
-import { backstepBin } from '../support/sandbox.js'
+import { backstepBin, sandbox } from '../support/sandbox.js'
 import { until } from '../support/wait.js'
 
 const asRoot = { skip: process.getuid() !== 0 && 'mounting and changing user need root' }
@@ -65,6 +65,25 @@ test('erasing history frees a disk that is full', asRoot, (t) => {
   assert.ok(json(box, ['purge', '--all']).bytes_before > 2 << 20)
   roundTrip(box, ['rm .env'])
 })
+
+for (const [way, settings, act] of [
+  ['freed', { max_store_mb: 4 }, (box) => expect(box, 0, ['gc', '--held'])],
+  ['linked back', { min_free_mb: 10 }, (box) => expect(box, 0, ['undo', '--yes'])],
+]) {
+  test(`a large deleted file is ${way} when the disk has no room for it twice`, asRoot, (t) => {
+    const box = sandbox(t)
+    if (!mount(t, box, box.home, '32m')) return
+    configure(box, { min_free_mb: 0, ...settings })
+    box.write({ 'large.bin': randomBytes(17 << 20) })
+    const before = box.manifest()
+    box.turn(['rm large.bin'])
+    if (way === 'freed') fill(box.home)
+    act(box)
+    if (way === 'freed') assert.deepEqual(fs.readdirSync(`${box.store}/held`), [])
+    else assert.deepEqual(box.manifest(), before)
+    expect(box, 0, ['check', '--content'])
+  })
+}
 
 test('a damaged copy of a file that is about to be deleted is saved again', (t) => {
   const box = project(t, { git: false })

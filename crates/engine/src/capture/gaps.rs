@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use backstep_files::Skipped;
-use backstep_model::{Action, Change, Coverage, Doubt, Gap, Node, Omission, RawPath, Tally, Weight, What};
+use backstep_model::{
+    Action, ActionKind, Change, Coverage, Doubt, Gap, Node, Omission, RawPath, Tally, Weight, What,
+};
 use backstep_store::ActionFilter;
 use backstep_store::tree::{self, Difference};
 
@@ -108,7 +110,9 @@ pub(super) fn note_before(action: &mut Action, skipped: &[Skipped]) {
     action.watch.unseen = kept.into_iter().map(RawPath::from).collect();
     let gaps = skipped.iter().map(|skip| {
         // What its user cannot read, the agent is unlikely to change; and if it does, that shows.
-        let standing = (skip.known || matches!(skip.why, Omission::Unreadable | Omission::Excluded))
+        // A snapshot is taken to be restored, so what it lacks is news each time.
+        let is_known = skip.known && action.kind != ActionKind::Snapshot;
+        let standing = (is_known || matches!(skip.why, Omission::Unreadable | Omission::Excluded))
             && !written.covers(&skip.path);
         gap(skip).note_if(standing)
     });

@@ -5,6 +5,7 @@
 //! for, the root is scanned in full.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use backstep_files::watch::Cursor;
 use backstep_files::{Budget, Changed, Priority, Scan};
@@ -13,7 +14,7 @@ use backstep_store::tree;
 use serde::{Deserialize, Serialize};
 
 use super::{Look, Occasion};
-use crate::{Engine, Result, now, paths};
+use crate::{Engine, Result, keeper, now, paths};
 
 const MARKS: &str = "marks";
 const MAX_MARKS: usize = 32;
@@ -83,7 +84,7 @@ impl Engine {
     }
 
     pub(super) fn pass(&self, known: &Node, old: &[Mark], look: &Look, budget: Budget) -> Result<Pass> {
-        let (mut marks, mut watched) = (Vec::new(), Vec::new());
+        let (mut marks, mut watched, mut stalled) = (Vec::new(), Vec::new(), None);
         for scope in look.scopes.iter().filter(|scope| scope.priority == Priority::Project) {
             if marks.iter().any(|mark: &Mark| *mark.root == *scope.path) {
                 continue;
@@ -91,8 +92,16 @@ impl Engine {
             let old = old.iter().find(|mark| *mark.root == *scope.path).cloned();
             let mut mark =
                 old.unwrap_or_else(|| Mark { root: scope.path.as_path().into(), ..Mark::default() });
+            // A keeper that has kept one root waiting is not asked about the others.
+            if stalled.is_some() {
+                (mark.retry, mark.full_because) = (now() + RETRY, stalled.clone());
+            }
+            let asked = Instant::now();
             let changed = self.advance(&mut mark, look.occasion);
             mark.full_because = changed.as_ref().err().cloned();
+            if asked.elapsed() >= keeper::WATCHER / 2 && !mark.has_cursor() {
+                stalled.clone_from(&mark.full_because);
+            }
             watched.extend(changed.map(|changed| (scope.path.clone(), changed)));
             marks.push(mark);
         }
@@ -128,7 +137,7 @@ impl Engine {
             }
             .into());
         }
-        if (now()..now() + RETRY).contains(&mark.retry) {
+        if (now()..=now() + RETRY).contains(&mark.retry) {
             return Err(mark.full_because.take().unwrap_or_default());
         }
         let report = self.ask_watcher(&mark.root, since).map_err(|cause| {

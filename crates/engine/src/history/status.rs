@@ -48,9 +48,10 @@ impl Engine {
                 .map_or(Some("it has not been scanned lately".into()), |mark| mark.full_because),
             pinned_runs: self.store.journal.pins()?.into_iter().map(|run| run.0).collect(),
             held_apart: (self.store.journal.apart()?.into_iter())
+                .filter(|apart| apart.packed + apart.held > 0)
                 .map(|apart| ApartReport {
                     action: apart.action.0,
-                    bytes: apart.bytes,
+                    bytes: apart.packed + apart.held,
                     until: time(apart.until),
                 })
                 .collect(),

@@ -12,7 +12,7 @@ use crate::{Engine, Error, Result};
 
 const START_UP: Duration = Duration::from_secs(5);
 /// A full scan is better than a longer wait for the watcher.
-const WATCHER: Duration = Duration::from_millis(750);
+pub const WATCHER: Duration = Duration::from_millis(750);
 /// All that it needs of the environment. An agent's keys stay out of a process that outlives the agent.
 const PASSED_ON: [&str; 7] =
     ["SSL_CERT_FILE", "SSL_CERT_DIR", "TZ", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];

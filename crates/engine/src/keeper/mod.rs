@@ -11,6 +11,7 @@ use backstep_model::{Id, RawPath};
 use backstep_postgres::Caller;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::client::WATCHER;
 pub use self::server::run;
 use crate::databases::Connection;
 

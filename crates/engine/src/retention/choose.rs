@@ -32,8 +32,9 @@ pub(super) struct Choice<'a> {
     pub doomed: Vec<RunUse>,
     /// Those of them that follow a run which stays. Their rows stay too, so that an undo does not pass over them.
     pub markers: HashSet<Id>,
-    /// Actions whose time apart is over.
+    /// Actions whose time apart is over: those that lose all that was saved, and those that lose their held files.
     pub expired: Vec<Id>,
+    pub lightened: Vec<Id>,
     /// Actions that stay, and lose their rebuildable content.
     pub thinned: Vec<Id>,
     /// What stays of the known tree, and the rebuildable folders in it that do not.
@@ -56,7 +57,7 @@ impl Engine {
     pub(super) fn choose_what_to_keep(&self, request: &CollectRequest) -> Result<Choice<'_>> {
         let journal = &self.store.journal;
         let (watermark, runs, pins) = (journal.watermark()?, journal.runs_by_use()?, journal.pins()?);
-        let (doomed, markers, expired, thinned, places, dropped, firm, protected, thinnable) =
+        let (doomed, markers, expired, lightened, thinned, places, dropped, firm, protected, thinnable) =
             Default::default();
         let (reach, known) = (Reach::new(&self.store.content)?, self.known()?);
         let mut choice = Choice {
@@ -65,6 +66,7 @@ impl Engine {
             doomed,
             markers,
             expired,
+            lightened,
             thinned,
             places,
             dropped,
@@ -78,14 +80,13 @@ impl Engine {
         let is_short = self.is_disk_short()?;
 
         // What is held apart weighs nothing, or it would push everything else out.
-        for apart in journal.apart()? {
-            let action = self.action(&apart.action)?;
-            let is_over = request.frees_held || is_short || apart.until < now();
-            if is_over && !pins.contains(&action.run) && !(action.status.is_open() && apart.until > now()) {
-                choice.expired.push(action.id);
-            } else {
-                self.reach_action(&mut choice.reach, &action, None, Rebuildable::Changed)?;
-            }
+        let (staying, over) = self.sort_apart(request)?;
+        for apart in staying {
+            self.reach_action(&mut choice.reach, &self.action(&apart.action)?, None, Rebuildable::Changed)?;
+        }
+        for apart in over {
+            let is_rest_small = apart.packed <= self.settings.cap() / 10;
+            if is_rest_small { &mut choice.lightened } else { &mut choice.expired }.push(apart.action);
         }
         let held = self.store.content.held()?.into_iter().filter(|file| file.apart.is_some());
         held.map(|file| file.name).try_for_each(|name| choice.reach.record(&name))?;

@@ -39,12 +39,22 @@ struct Collection<'a> {
 impl Engine {
     pub fn collect(&self, request: &CollectRequest) -> Result<CollectReport> {
         let turn = self.lock_for_tidying()?;
-        if !request.dry_run {
-            let newest = self.store.journal.newest_to_pack()?.unwrap_or(0);
-            self.update_upkeep(|upkeep| upkeep.to_pack = upkeep.to_pack.max(newest))?;
-            self.pack_held(&turn)?;
+        let collect = || {
+            if !request.dry_run {
+                let newest = self.store.journal.newest_to_pack()?.unwrap_or(0);
+                self.update_upkeep(|upkeep| upkeep.to_pack = upkeep.to_pack.max(newest))?;
+                self.pack_held(&turn)?;
+            }
+            self.collect_now(&turn, request, 0.0)
+        };
+        match collect() {
+            Err(Error::Store(cause))
+                if cause.is_stuck() && !request.dry_run && self.free_held_unrecorded(request)? =>
+            {
+                collect()
+            }
+            other => other,
         }
-        self.collect_now(&turn, request, 0.0)
     }
 
     pub(super) fn collect_now(
@@ -64,6 +74,7 @@ impl Engine {
         }
         collection.delete_history()?;
         collection.delete_content()?;
+        collection.free_held(request)?;
         let step = |step: &dyn Fn() -> backstep_store::Result<()>| {
             Ok(self.store.lease.alone(PATIENCE, step)?.is_some())
         };
@@ -149,7 +160,13 @@ impl Collection<'_> {
             })?;
             runs.iter().for_each(|run| _ = self.doomed.remove(&run.id));
         }
-        for (ids, is_expired) in [(self.choice.expired.clone(), true), (self.choice.thinned.clone(), false)] {
+        let Choice { expired, lightened, thinned, .. } = &self.choice;
+        let losses: [(_, fn(&Self, Action) -> Result<()>); 3] = [
+            (expired.clone(), Self::empty),
+            (lightened.clone(), |this, action| this.engine.end_time_apart(action)),
+            (thinned.clone(), Self::thin),
+        ];
+        for (ids, lose) in losses {
             for ids in ids.chunks(ROWS) {
                 self.step(|this| {
                     journal.write(|| {
@@ -157,6 +174,7 @@ impl Collection<'_> {
                             match action? {
                                 action if journal.is_pinned(&action.run)? => {
                                     this.choice.expired.retain(|id| *id != action.id);
+                                    this.choice.lightened.retain(|id| *id != action.id);
                                     engine.reach_action(
                                         &mut this.choice.reach,
                                         &action,
@@ -164,8 +182,7 @@ impl Collection<'_> {
                                         Rebuildable::All,
                                     )?;
                                 }
-                                action if is_expired => this.empty(action)?,
-                                action => this.thin(action)?,
+                                action => lose(this, action)?,
                             }
                         }
                         Ok(())
@@ -249,22 +266,38 @@ impl Collection<'_> {
         }
         self.step(|this| {
             reach_known(this)?;
-            let apart: Vec<_> = engine.store.journal.apart()?.into_iter().map(|apart| apart.action).collect();
             let mut held = content.held()?;
-            held.retain(|file| match &file.apart {
-                Some(action) => !apart.contains(action),
-                None => !this.choice.reach.has(&file.name) && garbage.binary_search(&file.name).is_ok(),
+            held.retain(|file| {
+                file.apart.is_none()
+                    && !this.choice.reach.has(&file.name)
+                    && garbage.binary_search(&file.name).is_ok()
             });
             Ok(content.release_held(&held)?)
         })
     }
 
+    fn free_held(&self, request: &CollectRequest) -> Result<()> {
+        let (engine, journal) = (self.engine, &self.engine.store.journal);
+        let (staying, pins) = (journal.apart()?, journal.pins()?);
+        let files = engine.held_to_free(&staying, request)?;
+        if files.is_empty() {
+            return Ok(());
+        }
+        engine.alone(|| {
+            // Otherwise one may be needed by now, and the next collection looks again.
+            if journal.apart()? == staying && journal.pins()? == pins {
+                engine.store.content.release_held(&files)?;
+            }
+            Ok(())
+        })
+    }
+
     fn report(self, bytes_before: u64, bytes_after: Option<u64>) -> Result<CollectReport> {
         let choice = &self.choice;
+        let freed = [&choice.expired[..], &choice.lightened].concat();
         let estimate = || -> Result<u64> {
             let held = self.engine.store.content.held()?.into_iter();
-            let apart =
-                held.filter(|file| file.apart.as_ref().is_some_and(|action| choice.expired.contains(action)));
+            let apart = held.filter(|file| file.apart.as_ref().is_some_and(|action| freed.contains(action)));
             let content = choice.reach.unreached().map(|(_, size)| size).chain(apart.map(|file| file.size));
             Ok(bytes_before.saturating_sub(content.chain(choice.doomed.iter().map(|run| run.bytes)).sum()))
         };
@@ -273,7 +306,7 @@ impl Collection<'_> {
             bytes_before,
             bytes_after: bytes_after.map_or_else(estimate, Ok)?,
             removed: self.removed,
-            freed_held: choice.expired.iter().map(|id| id.0.clone()).collect(),
+            freed_held: freed.iter().map(|id| id.0.clone()).collect(),
             rebuildable_folders: choice.dropped.iter().map(|path| text(path)).collect(),
             protected_runs: choice.protected,
             protected_bytes: choice.firm,

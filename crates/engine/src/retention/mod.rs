@@ -1,5 +1,6 @@
 //! Keeping the store bounded: how much room there is, what is kept, and removing the rest.
 
+mod apart;
 mod check;
 mod choose;
 mod collect;
@@ -10,9 +11,8 @@ mod search;
 use std::time::Duration;
 
 use backstep_files::Room;
-use backstep_model::{Action, Gap, Hash, Millis, Weight};
+use backstep_model::Millis;
 use backstep_store::{Apart, Lock};
-use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 pub use self::choose::CollectRequest;
@@ -69,21 +69,6 @@ impl Engine {
             large: (cap / 4 * 3).saturating_sub(firm),
             rebuildable: (cap / 2).saturating_sub(size),
         })
-    }
-
-    /// Inside a journal transaction. Gives what to tell the user.
-    pub(crate) fn hold_apart(&self, action: &mut Action, bytes: u64, held: &[Hash]) -> Result<String> {
-        self.store
-            .journal
-            .set_apart(&Apart { action: action.id.clone(), until: now() + DAY, bytes }, held)?;
-        let (size, id) = (ByteSize(bytes), action.id.clone());
-        let reason =
-            format!("its {size} do not fit under `max_store_mb`, and are kept for a day unless it is pinned");
-        action.add_gap(Gap::new(reason).weighing(Weight::Note));
-        Ok(format!(
-            "What this step removes or replaces ({size}) is too large for the store. It is kept for a day, unless the disk runs \
-             short, and takes up its space until then. `backstep gc --held` frees it; `backstep pin {id}` keeps it."
-        ))
     }
 
     /// A pin holds the whole run that `id` names or belongs to.
@@ -182,8 +167,7 @@ impl Engine {
     }
 
     fn size_under_cap(&self) -> Result<u64> {
-        let apart: u64 = self.store.journal.apart()?.iter().map(|apart| apart.bytes).sum();
-        Ok(self.store.size()?.saturating_sub(apart))
+        Ok(self.store.size()?.saturating_sub(self.store.journal.size_apart()?))
     }
 
     fn is_disk_short(&self) -> Result<bool> {

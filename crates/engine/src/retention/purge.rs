@@ -66,7 +66,12 @@ impl Engine {
                 "nothing is saved at {path}; `backstep log --path NAME` looks for a file by its name"
             )));
         }
-        let (versions, copies, bytes_after) = (erased.len(), self.copies_of(erased)?, self.store.size()?);
+        let (copies, still_named) = self.copies_of(&erased)?;
+        // Collection leaves what is held apart alone.
+        let mut held = content.held()?;
+        held.retain(|file| erased.contains(&file.name) && !still_named.contains(&file.name));
+        self.alone(|| Ok(content.release_held(&held)?))?;
+        let (versions, bytes_after) = (erased.len(), self.store.size()?);
         Ok(PurgeReport {
             path: Some(text(&path)),
             versions,
@@ -135,14 +140,21 @@ impl Engine {
         Ok((action != old || !changed.is_empty()).then_some((action, changed)))
     }
 
-    /// Other paths under which the same bytes are still saved.
-    fn copies_of(&self, mut erased: HashSet<Hash>) -> Result<Vec<String>> {
-        let (journal, mut copies) = (&self.store.journal, BTreeSet::new());
-        erased.retain(|&hash| hash != Hash::of(b"") && self.store.content.has(hash).unwrap_or(true));
-        if erased.is_empty() {
-            return Ok(Vec::new());
+    /// Other paths under which the same bytes are still saved, and which bytes those are.
+    fn copies_of(&self, erased: &HashSet<Hash>) -> Result<(Vec<String>, HashSet<Hash>)> {
+        let (journal, content, mut copies) = (&self.store.journal, &self.store.content, BTreeSet::new());
+        let is_stored =
+            |hash: &Hash| content.has(*hash).unwrap_or(true) || content.is_held(*hash).unwrap_or(true);
+        let stored: HashSet<_> =
+            erased.iter().filter(|hash| **hash != Hash::of(b"") && is_stored(hash)).collect();
+        if stored.is_empty() {
+            return Ok(Default::default());
         }
-        let is_copy = |hash, _: &File| Ok(erased.contains(&hash));
+        let found = RefCell::new(HashSet::new());
+        let is_copy = |hash, _: &File| {
+            found.borrow_mut().extend(stored.get(&hash).copied());
+            Ok(stored.contains(&hash))
+        };
         let mut search = Search::new(self, Purpose::Copies, &is_copy);
         copies.extend(search.at("/".as_ref(), &tree::root(self.known()?))?);
         for action in journal.actions(&ActionFilter::default()) {
@@ -151,6 +163,6 @@ impl Engine {
                 journal.effects(&action.id)?.into_iter().map(|effect| effect.what).collect();
             copies.extend(search.in_action(&action, &effects)?);
         }
-        Ok(copies.iter().map(|path| text(path)).collect())
+        Ok((copies.iter().map(|path| text(path)).collect(), found.take()))
     }
 }

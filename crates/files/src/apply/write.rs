@@ -49,8 +49,12 @@ impl Applier<'_> {
             }
             // Where linking fails, a copy still brings the bytes back.
             Node::File(_) if self.hard_link(at).unwrap_or(false) => Ok(()),
-            Node::File(file) if self.link_back(at, file).unwrap_or(false) => Ok(()),
-            Node::File(file) => self.fill(at, &at.folder.create_file(at.temporary)?, file),
+            Node::File(file) if self.link_back(at, file, false).unwrap_or(false) => Ok(()),
+            Node::File(file) => self.fill(at, &at.folder.create_file(at.temporary)?, file).or_else(|cause| {
+                at.folder.remove(at.temporary, Kind::File)?;
+                let is_full = cause.kind() == ErrorKind::StorageFull;
+                if is_full && self.link_back(at, file, true).unwrap_or(false) { Ok(()) } else { Err(cause) }
+            }),
             _ => Err(ErrorKind::InvalidInput.into()),
         }
     }
@@ -63,8 +67,8 @@ impl Applier<'_> {
         Ok(same && at.folder.hard_link(at.temporary, &folder, name).is_ok())
     }
 
-    fn link_back(&self, at: Site, file: &File) -> io::Result<bool> {
-        let Some(source) = self.content.link_source(saved(file)?) else { return Ok(false) };
+    fn link_back(&self, at: Site, file: &File, is_disk_full: bool) -> io::Result<bool> {
+        let Some(source) = self.content.link_source(saved(file)?, is_disk_full) else { return Ok(false) };
         let (folder, name) = split(&source)?;
         let folder = Folder::open(folder)?;
         let held = folder.read(name)?;

@@ -60,7 +60,7 @@ impl Planner<'_> {
                 spoiled.insert(inode(file));
                 slot.leave();
                 let reason =
-                    "cannot come back: it was held as a link, and was edited or lost before a copy was made";
+                    "cannot come back: it was held without a copy, and has since been edited or freed";
                 self.gaps.push(Gap::at(path.as_path(), reason).note_if(slot.rebuildable));
             }
         }

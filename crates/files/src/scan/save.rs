@@ -170,7 +170,8 @@ impl Walker<'_> {
             _ => self.budget.room.small,
         };
         // Of a large file, only the chunks that changed are stored.
-        let saved = at.known.as_file().filter(|old| old.content.is_ok()).map_or(0, |old| old.size);
+        let is_packed = |old: &&File| old.content.is_ok_and(|hash| !hash.is_provisional());
+        let saved = at.known.as_file().filter(is_packed).map_or(0, |old| old.size);
         let needed = size.saturating_sub(saved).max(size.min(LARGE));
         let take =
             |taken: u64| (taken + needed <= room).then_some(if takes { taken + needed } else { taken });

@@ -114,11 +114,14 @@ impl Content {
             || self.unpacked(name).is_ok_and(|held| held.is_some_and(|held| !held.is_linked))
     }
 
-    /// A deleted file that is too large to be packed goes back by a hard link from here.
-    pub fn link_source(&self, name: Hash) -> Option<PathBuf> {
+    /// A deleted file goes back by a hard link from here, if it is too large to be packed or there is no room for a copy.
+    pub fn link_source(&self, name: Hash, is_disk_full: bool) -> Option<PathBuf> {
         let (held, path) = (self.unpacked(name).ok()??, self.held_path(name));
         let info = lstat(&path).ok()?;
-        (held.is_linked && held.apart.is_some() && held.is_unchanged(&info) && info.nlink() == 1)
+        (held.is_linked
+            && (held.apart.is_some() || is_disk_full)
+            && held.is_unchanged(&info)
+            && info.nlink() == 1)
             .then_some(path)
     }
 
@@ -248,7 +251,7 @@ impl Content {
         self.index.lock().store.join(FOLDER).join(name.to_string())
     }
 
-    fn remove_held_file(&self, name: Hash) -> Result<()> {
+    pub fn remove_held_file(&self, name: Hash) -> Result<()> {
         let path = self.held_path(name);
         crate::crash_point("held file: before it is deleted");
         match std::fs::remove_file(&path) {

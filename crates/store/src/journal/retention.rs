@@ -25,11 +25,13 @@ pub struct RunUse {
 }
 
 /// An action whose saved copy is too large for the store, and is kept for a short time outside its cap.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Apart {
     pub action: Id,
     pub until: Millis,
-    pub bytes: u64,
+    /// Its bytes in the packs, and in the held files that it was the last to doom.
+    pub packed: u64,
+    pub held: u64,
 }
 
 /// How far the journal had grown.
@@ -108,20 +110,32 @@ impl Journal {
         )
     }
 
-    /// `held` are the files that go with it.
-    pub fn set_apart(&self, apart: &Apart, held: &[Hash]) -> Result<()> {
-        self.run_sql(
-            "REPLACE INTO apart VALUES (?, ?, ?)",
-            (&apart.action.0, apart.until, apart.bytes as i64),
-        )?;
+    /// `held` are the files among its `bytes`.
+    pub fn set_apart(&self, action: &Id, until: Millis, bytes: u64, held: &[Hash]) -> Result<()> {
         held.iter().try_for_each(|name| {
-            self.run_sql("UPDATE held SET apart = ? WHERE name = ?", (&apart.action.0, name.0))
-        })
+            self.run_sql("UPDATE held SET apart = ? WHERE name = ?", (&action.0, name.0))
+        })?;
+        let sql = "REPLACE INTO apart SELECT ?1, ?2, max(0, ?3 - coalesce(sum(size), 0))
+            FROM held WHERE hash IS NULL AND apart = ?1";
+        self.run_sql(sql, (&action.0, until, bytes as i64))
+    }
+
+    pub fn end_apart(&self, action: &Id) -> Result<()> {
+        self.run_sql("DELETE FROM apart WHERE action = ?", [&action.0])
+    }
+
+    /// What does not count towards the cap.
+    pub fn size_apart(&self) -> Result<u64> {
+        let sql = "SELECT (SELECT total(bytes) FROM apart)
+            + (SELECT total(size) FROM held WHERE hash IS NULL AND apart IS NOT NULL)";
+        Ok(self.one(sql, (), |row| row.get::<_, f64>(0))?.unwrap_or_default() as u64)
     }
 
     pub fn apart(&self) -> Result<Vec<Apart>> {
-        self.all("SELECT * FROM apart", (), |row| {
-            Ok(Apart { action: Id(row.get(0)?), until: row.get(1)?, bytes: row.get::<_, i64>(2)? as u64 })
+        let sql = "SELECT *, (SELECT coalesce(sum(size), 0) FROM held WHERE hash IS NULL AND apart = action) FROM apart";
+        self.all(sql, (), |row| {
+            let (packed, held) = (row.get::<_, i64>(2)? as u64, row.get::<_, i64>(3)? as u64);
+            Ok(Apart { action: Id(row.get(0)?), until: row.get(1)?, packed, held })
         })
     }
 
