@@ -5,6 +5,7 @@ mod changed;
 mod disk;
 mod plan;
 mod scan;
+pub mod servers;
 pub mod watch;
 
 pub use apply::{Applier, Failure};

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use backstep_files::servers;
 use backstep_model::{Action, ActionKind, Claim, Doubt, Id, Millis, Node, Status, What};
 
 use super::is_typed;
@@ -87,8 +88,15 @@ impl Engine {
         let mut found: Vec<(usize, What, Option<Doubt>)> = Vec::new();
         let mut by_folder: HashMap<PathBuf, HashMap<usize, Option<Doubt>>> = HashMap::new();
         let linked = hard_links_named(&changes, &suspects);
+        let served = folders_in_service(&changes);
         for what in &changes {
-            let verdict: Verdict = if what.is_quiet() {
+            let is_written = |suspect: &Suspect| suspect.naming(what.path(), what) > Some(Naming::Mention);
+            let verdict: Verdict = if served.covers(what.path())
+                && !servers::is_settings(what.path())
+                && !suspects.iter().any(is_written)
+            {
+                Vec::new()
+            } else if what.is_quiet() {
                 // A folder's time goes with whoever added or removed its entries.
                 by_folder.remove(what.path()).into_iter().flatten().collect()
             } else {
@@ -250,6 +258,22 @@ fn judge(suspects: &[Suspect], path: &Path, what: &What) -> Verdict {
             late.map(|suspect| (suspect.index, Some(Doubt::LongWait))).collect()
         }
     }
+}
+
+/// Data folders whose server ran meanwhile. It writes there for all its clients, so that is no one call's doing.
+fn folders_in_service(changes: &[What]) -> PathSet {
+    let changed = |path: PathBuf| {
+        changes.iter().find_map(|what| match what {
+            What::File(change) if *change.path == *path && !change.is_folder_metadata() => Some(change),
+            _ => None,
+        })
+    };
+    let mut folders = servers::folders_above(changes.iter().map(What::path));
+    folders.retain(|(folder, server)| {
+        let is_made_anew = changed(folder.join(server.mark)).is_some();
+        !is_made_anew && (server.runs_in(folder) || changed(folder.join(server.sign)).is_some())
+    });
+    folders.iter().map(|(folder, _)| folder).collect()
 }
 
 /// For a deletion, the time of the folder that lost the entry is the best there is.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use backstep_model::{Change, DatabaseFiles, File, Gap, Node, OnConflict};
 use backstep_store::Result;
 
-use super::{Planner, merge};
+use super::{Planner, Slot, merge};
+use crate::servers::{self, Server};
 
 /// What must be looked at besides, to bring back a deleted database: the logs that it may have left.
 pub fn left_behind(databases: &dyn DatabaseFiles, change: &Change) -> Vec<PathBuf> {
@@ -80,6 +81,28 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Files that are swapped under a running server corrupt its database.
+    pub(super) fn guard_servers(&mut self) {
+        let is_data = |path: &Path, slot: &Slot| slot.changes() && !servers::is_settings(path);
+        let changing = self.slots.iter().filter(|(path, slot)| is_data(path, slot));
+        for (folder, server) in servers::folders_above(changing.map(|(path, _)| path.as_path())) {
+            if !server.runs_in(&folder) {
+                continue;
+            }
+            let inside =
+                self.slots.iter_mut().filter(|(path, slot)| path.starts_with(&folder) && is_data(path, slot));
+            inside.for_each(|(_, slot)| slot.leave());
+            self.conflicts.retain(|path, _| !path.starts_with(&folder));
+            let Server { name, sign, .. } = server;
+            self.blocked(
+                &folder,
+                &format!(
+                    "is in use by {name}; stop the server first, or if it is not running, delete {sign} there"
+                ),
+            );
+        }
     }
 
     /// A log that has outlived its database would be played into the restored one. It is saved, and goes.

@@ -132,6 +132,7 @@ impl<'a> Planner<'a> {
         self.keep_what_may_have_moved(began);
         self.drop_what_is_not_saved();
         self.guard_databases()?;
+        self.guard_servers();
         self.provide_parents()?;
         self.keep_occupied_folders()?;
         let mut steps = self.steps();
