@@ -67,6 +67,31 @@ describe('through something else', () => {
   }
 })
 
+describe('git, in a work tree elsewhere', () => {
+  for (const command of [
+    'git worktree remove --force feature',
+    'cd ~/trees/other && git worktree remove -f trees/feature',
+    'GIT_DIR=~/library/.git GIT_WORK_TREE=~/library git reset -q --hard',
+    'GIT_WORK_TREE=~/library git checkout -qf',
+    'git --work-tree=../sibling clean -qfd',
+    'git checkout-index -af --prefix="$HOME/library/"',
+  ]) {
+    test(command, (t) => {
+      const box = project(t)
+      box.sh(
+        'for name in feature other; do git worktree add -q ~/trees/$name; done; git clone -q . ~/library',
+      )
+      box.sh('echo mine | tee ~/trees/feature/untracked >> ~/library/README.md')
+      const work = () => files(box, { skip: ['.backstep', 'work/app/.git', 'library/.git'], mtime: false })
+      const before = work()
+      box.turn([command])
+      assert.notDeepEqual(work(), before)
+      expect(box, 0, ['undo', '--yes'])
+      assert.deepEqual(work(), before)
+    })
+  }
+})
+
 test('a folder that is no repository', (t) => {
   roundTrip(project(t, { git: false }), ['rm -rf src .env', 'echo new > made.txt'])
 })

@@ -1,6 +1,6 @@
 //! `git`: which commands only read, and which parts of the repository and work tree the others change.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -23,7 +23,9 @@ const DROPS_OBJECTS: &str = "gc prune repack filter-branch filter-repo maintenan
 const REWRITES_TREE: &str = "merge rebase pull cherry-pick revert am apply bisect read-tree checkout-index \
     sparse-checkout filter-branch filter-repo";
 const VALUED: &str = "-m --message -b -B -c -C -s --source -e --exclude --orphan --branch --depth -o \
-    --origin -F --reference --template --filter --reason";
+    --origin -F --reference --template --filter --reason --prefix";
+/// Of a file that holds one path.
+const MAX_LINK: usize = 8 << 10;
 
 /// One git command after its global options.
 struct Git<'a> {
@@ -72,8 +74,16 @@ impl Analysis<'_> {
             .iter()
             .flat_map(|cwd| cwd.ancestors())
             .find(|folder| self.world.kind(&folder.join(".git")).is_some());
-        let root =
-            global.value("--work-tree").map_or(found.map(PathBuf::from), |tree| self.locate(tree, state));
+        let given = |option, variable| {
+            let value = global.value(option).or_else(|| state.vars.get(variable)?.first());
+            value.filter(|value| !value.is_empty())
+        };
+        let (git_dir, work_tree) = (given("--git-dir", "GIT_DIR"), given("--work-tree", "GIT_WORK_TREE"));
+        let own_folder = found.map(|root| root.join(".git"));
+        let root = work_tree.map_or(found.map(PathBuf::from), |tree| self.locate(tree, state));
+        // From outside its work tree, git takes paths from the top of that.
+        let is_outside = cwd.as_ref().zip(root.as_ref()).is_some_and(|(cwd, root)| !cwd.starts_with(root));
+        let in_tree = work_tree.filter(|_| is_outside).map(|tree| self.within(tree, state));
         // Reading commands reuse these letters as plain flags, which must not swallow an `--output`.
         let mut git = Git { verb: &verb, arguments: Arguments::parse(words, ""), root, state };
         if git.only_reads() {
@@ -91,7 +101,6 @@ impl Analysis<'_> {
         }
         self.repositories.may_switch |= global.has("-c --git-dir");
         // That folder's settings say where a push goes, wherever the command runs.
-        let git_dir = global.value("--git-dir").or_else(|| state.vars.get("GIT_DIR")?.first());
         let inside = git_dir.map(|folder| self.within(folder, state));
         self.git_pushes(verb.as_bytes(), words, git.root.as_deref(), inside.as_ref().unwrap_or(state));
         git.arguments = Arguments::parse(
@@ -101,14 +110,12 @@ impl Analysis<'_> {
         if self.git_outside_repository(&git) {
             return;
         }
-        let folder = global
-            .value("--git-dir")
-            .map_or(git.root.as_ref().map(|root| root.join(".git")), |folder| self.locate(folder, state));
+        let folder = git_dir.map_or(own_folder, |folder| self.locate(folder, state));
         if let Some(path) = folder.filter(|_| verb != "clean") {
             let access = if lists(DROPS_OBJECTS, &verb) { Access::Destroy } else { Access::Write };
             self.add(Target { path, access, follow: true, spares_ignored: false });
         }
-        self.git_work_tree(&git);
+        self.git_work_tree(&Git { state: in_tree.as_ref().unwrap_or(state), ..git });
     }
 
     fn git_output(&mut self, git: &Git) {
@@ -209,7 +216,13 @@ impl Analysis<'_> {
             }
             ("worktree", b"remove" | b"move") | ("submodule", b"deinit") if !after_action.is_empty() => {
                 let role = if git.action() == b"move" { Role::Move } else { Role::Delete };
-                self.touch(&after_action[0], role, state);
+                let named = &after_action[0];
+                let worktrees =
+                    if git.verb == "worktree" { self.worktrees_ending(git, named) } else { Vec::new() };
+                if worktrees.is_empty() {
+                    self.touch(named, role, state);
+                }
+                worktrees.iter().for_each(|folder| self.touch(&text::from_os(folder), role, state));
                 let role = if git.action() == b"move" { Role::Write } else { Role::Delete };
                 after_action[1..].iter().for_each(|folder| self.touch(folder, role, state));
             }
@@ -217,9 +230,40 @@ impl Analysis<'_> {
             ("bundle", b"create") => {
                 after_action.iter().take(1).for_each(|file| self.touch(file, Role::Overwrite, state))
             }
+            ("checkout-index", _) if arguments.has("--prefix") => {
+                // The prefix need not end at a folder's name.
+                for prefix in arguments.values("--prefix") {
+                    let folder = &prefix[..prefix.rfind_byte(b'/').map_or(0, |slash| slash + 1)];
+                    self.touch(if folder.is_empty() { b"." } else { folder }, Role::Write, state);
+                }
+            }
             (verb, _) if verb == "switch" || lists(REWRITES_TREE, verb) => self.rewrite(git, &[], true),
             _ => {}
         }
+    }
+
+    /// A worktree may be named by the last parts of its path.
+    fn worktrees_ending(&self, git: &Git, name: &[u8]) -> Vec<PathBuf> {
+        let path_in = |file: &Path| {
+            let line = self.world.read(file, MAX_LINK)?;
+            let path = line.trim_ascii().strip_prefix(b"gitdir: ").unwrap_or(line.trim_ascii());
+            self.locate(&text::join(&text::from_os(file.parent()?), path), git.state)
+        };
+        let (Some(root), Ok(name)) = (&git.root, name.to_path()) else { return Vec::new() };
+        // In a linked worktree, `.git` is a file that names its own entry.
+        let own_entry = path_in(&root.join(".git"));
+        let entries = own_entry
+            .and_then(|entry| Some(entry.parent()?.to_owned()))
+            .unwrap_or(root.join(".git/worktrees"));
+        let links = self
+            .world
+            .list(&entries)
+            .into_iter()
+            .filter_map(|(entry, _)| path_in(&entries.join(entry).join("gitdir")));
+        links
+            .filter_map(|link| Some(link.parent()?.to_owned()))
+            .filter(|folder| folder.ends_with(name))
+            .collect()
     }
 
     /// Targets the pathspecs, or without any the whole work tree.
