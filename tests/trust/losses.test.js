@@ -79,6 +79,12 @@ const MARKED = {
   'a database that is not connected, or is neither Postgres nor SQLite': [
     'psql postgres://db.example.invalid/shop -c "DROP TABLE users"',
     'mysql shop -e "drop table users"',
+    'docker exec db psql -c "drop table users"',
+    'npx prisma migrate reset --force',
+    'npx drizzle-kit push --force',
+    'php artisan migrate:fresh',
+    'alembic downgrade base',
+    'rails db:reset',
   ],
   'a deploy or `terraform apply` that replaces something': [
     'terraform apply -auto-approve',
@@ -89,6 +95,7 @@ const MARKED = {
 for (const [loss, commands] of Object.entries(MARKED)) {
   test(listed(loss, 'not covered, and marked'), (t) => {
     const box = project(t)
+    box.write({ '.env': 'DATABASE_URL=postgres://app@db.example.invalid/shop\n' })
     for (const command of commands) {
       beginCall(box, command)()
       assert.notEqual(json(box, ['log'])[0].coverage, 'full', command)

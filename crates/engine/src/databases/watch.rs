@@ -4,7 +4,7 @@ use std::path::Path;
 
 use backstep_intent::database::{self, DatabaseWork};
 use backstep_intent::shell::{self, World};
-use backstep_model::{Action, Gap, Weight};
+use backstep_model::{Action, Gap};
 use backstep_postgres::Caller;
 use backstep_postgres::sql::{Access, Script};
 
@@ -52,11 +52,10 @@ impl Engine {
             connections.extend(more);
         }
         watch.gaps.extend(self.aimed_elsewhere(&work.aims, &connections));
-        if work.runs_client && work.aims.is_empty() {
-            // Where nothing is connected, only a Supabase project is worth a reminder.
-            let is_news =
-                |gap: &Gap| !connections.is_empty() || work.logs_in && unconnected_in(gap).is_some();
-            watch.gaps.extend(self.default_is_elsewhere(cwd, &connections).into_iter().filter(is_news));
+        // Where nothing is connected, only a tool that is sure to log in is worth a word.
+        let is_news = if connections.is_empty() { work.logs_in || work.may_drop } else { work.runs_client };
+        if is_news && work.aims.is_empty() {
+            watch.gaps.extend(self.default_is_elsewhere(cwd, &connections));
         }
         if work.may_drop && !connections.is_empty() {
             // A client connects to a maintenance database in order to drop another.
@@ -64,10 +63,10 @@ impl Engine {
             watch.gaps.retain(|gap| !gap.path.as_deref().is_some_and(is_maintenance));
         }
         if connections.is_empty() && work.runs_client && work.aims.is_empty() {
-            watch.gaps.push(
-                Gap::new("no database is connected; `backstep connect postgres` covers one")
-                    .weighing(Weight::Note),
-            );
+            // An ORM's database may be a SQLite file, which is saved with the rest.
+            let is_lost = work.needs_postgres && watch.gaps.is_empty();
+            let gap = Gap::new("no database is connected; `backstep connect postgres` covers one");
+            watch.gaps.push(gap.note_if(!is_lost));
         }
         let logs_in = work.logs_in && caller == Caller::Command && watch.gaps.is_empty();
         let workdirs = if reading.workdirs.is_empty() { &[cwd.to_owned()][..] } else { &reading.workdirs };

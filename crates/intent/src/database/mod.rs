@@ -26,6 +26,7 @@ struct Signs {
     other_clients: Vec<String>,
     logs_in: Vec<String>,
     offline: Vec<String>,
+    postgres_only: Vec<String>,
     words: Vec<String>,
     tests: Vec<String>,
     code: Vec<String>,
@@ -42,6 +43,8 @@ pub struct DatabaseWork {
     pub runs_client: bool,
     /// One that is sure to log in to some database.
     pub logs_in: bool,
+    /// One that is sure to log in to Postgres.
+    pub needs_postgres: bool,
     /// A client, or a script or tests that may lead to the database.
     pub is_likely: bool,
     pub may_drop: bool,
@@ -77,6 +80,8 @@ pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn Wor
         .map(String::as_str)
         .chain(command.split(|c: char| c.is_whitespace() || "<;&|\"'".contains(c)));
     let scripts = files(arguments().map(String::as_str), &SCRIPT_ENDINGS, cwd, world);
+    let logging_in =
+        || programs.iter().filter(|argv| has_any(argv, &SIGNS.logs_in) && !has_any(argv, &SIGNS.offline));
     let runs_client = matches(&SIGNS.clients);
     let may_drop = matches(&SIGNS.drops)
         || runs_client
@@ -88,7 +93,8 @@ pub fn read(command: &str, programs: &[Vec<String>], cwd: &Path, world: &dyn Wor
         || scripts.iter().any(|code| says_drop(code));
     DatabaseWork {
         runs_client,
-        logs_in: programs.iter().any(|argv| has_any(argv, &SIGNS.logs_in) && !has_any(argv, &SIGNS.offline)),
+        logs_in: logging_in().next().is_some(),
+        needs_postgres: logging_in().any(|argv| has_any(argv, &SIGNS.postgres_only)),
         is_likely: runs_client
             || may_drop
             || all.iter().any(|argv| has_any(argv, &SIGNS.tests))
