@@ -2,8 +2,9 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { application, psql, withPostgres } from '../support/postgres.js'
-import { beginCall, expect, json } from '../support/project.js'
+import { beginCall, configure, expect, json } from '../support/project.js'
 import { until } from '../support/wait.js'
+import { freezeKeeper } from '../support/watcher.js'
 
 withPostgres((start) => {
   test('log, show, diff and the plan give tables, counts, values and SQL, but no secrets', async (t) => {
@@ -119,6 +120,47 @@ withPostgres((start) => {
     sql('DROP TABLE events')
     assert.match(end().systemMessage, /background process stopped/)
     await roundTrip(() => box.turn([psql('DELETE FROM orders')]))
+  })
+
+  test('a keeper that is stalled does not hold the call up for long', async (t) => {
+    const { box } = await start(t)
+    box.turn([psql('DELETE FROM orders')])
+    freezeKeeper(box)
+    const call = { tool_use_id: 'call', tool_name: 'Bash', tool_input: { command: './migrate' } }
+    assert.match(box.hook('PreToolUse', call).systemMessage, /does not answer/)
+  })
+
+  test('a database that was skipped while it was down is taken back later', async (t) => {
+    const { box, server, name, sql, dump } = await start(t)
+    const before = dump()
+    box.turn([`${psql('DELETE FROM orders')}; touch made`])
+    const [{ run }] = json(box, ['log'])
+    server.admin(`ALTER DATABASE ${name} ALLOW_CONNECTIONS false`)
+    assert.match(expect(box, 4, ['undo', '--yes', '--skip-conflicts']), /tries once more/)
+    server.admin(`ALTER DATABASE ${name} ALLOW_CONNECTIONS true`)
+    assert.deepEqual([box.exists('made'), sql('SELECT count(*) FROM orders')], [false, '0'])
+    expect(box, 0, ['undo', run, '--yes'])
+    assert.deepEqual(dump(), before)
+    expect(box, 1, ['undo', run, '--yes'])
+  })
+
+  test("a running server's own files are no call's work, and are never swapped", async (t) => {
+    const { box, server, sql } = await start(t, { connect: false })
+    const data = `${server.folder}/data`
+    configure(box, { protect: [data], hook_seconds: 120 })
+    const end = beginCall(box, './lint')
+    box.sh('touch made')
+    sql('DELETE FROM orders')
+    server.admin('CHECKPOINT')
+    end()
+    assert.deepEqual(
+      json(box, ['undo', '--yes']).changes.map(({ path }) => path),
+      [box.path('made')],
+    )
+    box.turn([`touch ${data}/base/by-hand`])
+    assert.match(expect(box, 3, ['undo', '--yes']), /in use by Postgres; stop the server/)
+    expect(box, 4, ['undo', '--yes', '--force'])
+    assert.ok(box.exists(`${data}/base/by-hand`))
   })
 
   test('if its connections are cut, the SQL runs and the action is marked', async (t) => {

@@ -68,6 +68,16 @@ test('a keeper that does not answer is not waited for', watching, (t) => {
   assert.match(undoOpaque(box, 'rm src/lib/util.js'), /does not answer/)
 })
 
+test('nor is it asked again about each protected folder', watching, (t) => {
+  const protect = [1, 2, 3, 4, 5, 6].map((at) => `~/folder-${at}`)
+  const box = watchedProject(t, { protect })
+  box.sh(`mkdir ${protect.join(' ')}`)
+  for (const _ of [1, 2]) box.turn(['./tool; true'])
+  freezeKeeper(box)
+  box.write({ fresh: 'not seen yet\n' })
+  undoOpaque(box, 'rm fresh')
+})
+
 test('with too few watches everything is scanned, and status says why', watching, (t) => {
   const box = project(t)
   configure(box, { watch_min_files: 0, watch_max_folders: 3 })

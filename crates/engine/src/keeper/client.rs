@@ -19,6 +19,8 @@ const PASSED_ON: [&str; 7] =
 
 impl Engine {
     pub(crate) fn ask_keeper(&self, request: &Request, may_start: bool) -> Result<Answer> {
+        // The work may take minutes, so a keeper that is stalled has to show itself first.
+        self.ask_within(self.settings.times()[0].max(START_UP), &Request::Ping, may_start)?;
         let limits = self.settings.database_limits();
         let patience = Duration::from_secs_f64(limits.work_seconds + limits.stall_seconds + 30.0);
         self.ask_within(patience, request, may_start)

@@ -60,6 +60,7 @@ pub(crate) enum Request {
     },
     /// Close the idle connections of databases that are no longer connected, and of the others too.
     Release,
+    Ping,
     /// What has changed beneath `root`, which is watched from now on.
     Changes {
         root: RawPath,

@@ -127,6 +127,7 @@ impl Keeper {
                 actions.iter().try_for_each(|action| self.windows.resume(action))?
             }
             Request::Release => self.windows.release(),
+            Request::Ping => {}
         }
         Ok(Answer::default())
     }

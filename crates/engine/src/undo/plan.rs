@@ -121,7 +121,9 @@ impl Engine {
         for Wanted { effect, is_again, done } in wanted {
             let strictness = if is_again { Strictness::OnlyIfUntouched } else { Strictness::Merge };
             match effect.what {
-                What::Database(_) if is_again => {}
+                // One that could not be reached, and was skipped, is planned afresh.
+                What::Database(change)
+                    if is_again && !self.standing_undos(&change.address, change.record)?.is_empty() => {}
                 What::Database(change) => in_databases.push((change, done)),
                 What::Push(_) => {}
                 What::Remote(_) => calls.push((effect, is_again)),

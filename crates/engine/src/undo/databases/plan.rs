@@ -71,7 +71,7 @@ impl Engine {
                     plan.conflicts.push(Conflict {
                         path: step.address,
                         part: None,
-                        reason: cause.to_string(),
+                        reason: format!("{cause}. Undoing this run again, by its id, tries once more"),
                     });
                     continue;
                 }
@@ -111,7 +111,11 @@ impl Engine {
     }
 
     /// The changes of the undos that have taken `record` back, in whole or in part, and are not redone.
-    fn standing_undos(&self, address: &Path, record: Hash) -> Result<Vec<DatabaseChange>> {
+    pub(in crate::undo) fn standing_undos(
+        &self,
+        address: &Path,
+        record: Hash,
+    ) -> Result<Vec<DatabaseChange>> {
         let mut found = Vec::new();
         let effects = self.store.journal.effects_near(address)?;
         // An abort that failed in some other part leaves its undo standing, though the database is back as it was.
