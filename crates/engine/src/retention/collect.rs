@@ -26,6 +26,9 @@ const BLOBS: usize = 5000;
 const COLLECTED: &str = "what was saved for it has been removed, to keep the store within its limits";
 const THINNED: &str = "rebuildable, and removed from the store to make room";
 
+/// What an action that stays is made to give up.
+type Loss<C> = fn(&C, Action) -> Result<()>;
+
 struct Collection<'a> {
     engine: &'a Engine,
     choice: Choice<'a>,
@@ -161,7 +164,7 @@ impl Collection<'_> {
             runs.iter().for_each(|run| _ = self.doomed.remove(&run.id));
         }
         let Choice { expired, lightened, thinned, .. } = &self.choice;
-        let losses: [(_, fn(&Self, Action) -> Result<()>); 3] = [
+        let losses: [(_, Loss<Self>); 3] = [
             (expired.clone(), Self::empty),
             (lightened.clone(), |this, action| this.engine.end_time_apart(action)),
             (thinned.clone(), Self::thin),
