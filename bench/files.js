@@ -27,7 +27,8 @@ function compare(work, count, ours, others) {
 
 function measure(box, files, small) {
   const cold = (tool) => () => {
-    box.sh(`rm -rf ${tool.store}; sync`)
+    // The store is cold and the page cache warm, for each tool alike.
+    box.sh(`rm -rf ${tool.store}; sync; find . -type f -exec cat {} + >/dev/null`)
     const time = turn(box, tool, SCRIPT)
     if (tool === backstep) assertFullCoverage(box)
     return time
