@@ -75,13 +75,14 @@ describe('git, in a work tree elsewhere', () => {
     'GIT_WORK_TREE=~/library git checkout -qf',
     'git --work-tree=../sibling clean -qfd',
     'git checkout-index -af --prefix="$HOME/library/"',
+    'cd src && git checkout-index -af --prefix=../../library/',
   ]) {
     test(command, (t) => {
       const box = project(t)
       box.sh(
         'for name in feature other; do git worktree add -q ~/trees/$name; done; git clone -q . ~/library',
       )
-      box.sh('echo mine | tee ~/trees/feature/untracked >> ~/library/README.md')
+      box.sh('echo mine | tee -a ~/trees/feature/untracked ~/library/{README.md,src/app.js}')
       const work = () => files(box, { skip: ['.backstep', 'work/app/.git', 'library/.git'], mtime: false })
       const before = work()
       box.turn([command])

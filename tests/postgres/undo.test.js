@@ -144,6 +144,18 @@ withPostgres((start) => {
     expect(box, 1, ['undo', run, '--yes'])
   })
 
+  test('a run whose rows needed no undo is not undone twice', async (t) => {
+    const { box, sql } = await start(t)
+    sql('CREATE TABLE marks (id int PRIMARY KEY)')
+    box.turn([`${psql('INSERT INTO marks VALUES (8)')}; touch made`])
+    const [{ run }] = json(box, ['log'])
+    sql('DELETE FROM marks')
+    expect(box, 0, ['undo', run, '--yes'])
+    sql('INSERT INTO marks VALUES (8)')
+    expect(box, 1, ['undo', run, '--yes'])
+    assert.equal(sql('SELECT id FROM marks'), '8')
+  })
+
   test("a running server's own files are no call's work, and are never swapped", async (t) => {
     const { box, server, sql } = await start(t, { connect: false })
     const data = `${server.folder}/data`
@@ -157,6 +169,11 @@ withPostgres((start) => {
       json(box, ['undo', '--yes']).changes.map(({ path }) => path),
       [box.path('made')],
     )
+    box.sh(`touch ${data}/base/doomed`)
+    const endWipe = beginCall(box, './wipe')
+    box.sh(`rm ${data}/base/doomed`)
+    endWipe()
+    assert.ok(json(box, ['log'])[0].counts.uncertain > 0)
     box.turn([`touch ${data}/base/by-hand`])
     assert.match(expect(box, 3, ['undo', '--yes']), /in use by Postgres; stop the server/)
     expect(box, 4, ['undo', '--yes', '--force'])

@@ -157,6 +157,35 @@ test('a moved file that is over the cap is not copied, and is a gap in every sna
   assert.ok(Number.parseInt(box.sh('du -sb ~/.backstep/packs').stdout, 10) < MB)
 })
 
+test('a move is undone even after what was held for it is freed', (t) => {
+  const box = withLarge(t, { max_store_mb: 8 })
+  const before = files(box)
+  box.turn(['mv data moved'])
+  expect(box, 0, ['gc', '--held'])
+  expect(box, 0, ['undo', '--yes'])
+  assert.deepEqual(files(box), before)
+})
+
+test('what an undo removes is held apart too', (t) => {
+  const box = project(t)
+  configure(box, { max_store_mb: 8, keep_recent_minutes: 0 })
+  box.turn(['head -c 12M /dev/urandom > made'])
+  const after = files(box)
+  expect(box, 0, ['undo', '--yes'])
+  expect(box, 0, ['gc'])
+  assert.equal(json(box, ['status']).held_apart.length, 1)
+  expect(box, 0, ['redo', '--yes'])
+  assert.deepEqual(files(box), after)
+})
+
+test('holding a file a second time is no external edit', async (t) => {
+  const box = withLarge(t)
+  box.turn(['mv data/large.bin moved'])
+  await packed(box)
+  box.turn(['rm moved'])
+  assert.deepEqual(new Set(json(box, ['log']).map(({ kind }) => kind)), new Set(['tool']))
+})
+
 test('purge erases a file that is held apart, once no other name has it', (t) => {
   const box = withLarge(t, { max_store_mb: 8 })
   box.turn(['mv data/large.bin moved', 'rm moved'])

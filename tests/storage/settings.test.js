@@ -80,7 +80,7 @@ test('a bad setting is reported with its place, and protection goes on', (t) => 
 test('a settings file that does not parse still keeps secrets out', (t) => {
   const box = project(t)
   box.write({ [`${box.store}/config.toml`]: 'save_secrets = false\r\nkeep_days = 3\r\nexclude = ["x"\r\n' })
-  assert.match(notices(box.turn(['rm .env README.md'])), /line 3.*the whole file is passed over/)
+  assert.match(notices(box.turn(['rm .env README.md'])), /line 3.*only for what it leaves out/)
   expect(box, 4, ['undo', '--yes'])
   assert.deepEqual([box.exists('.env'), box.exists('README.md')], [false, true])
 })

@@ -68,6 +68,15 @@ test('erasing history frees a disk that is full', asRoot, (t) => {
 
 for (const [way, settings, act] of [
   ['freed', { max_store_mb: 4 }, (box) => expect(box, 0, ['gc', '--held'])],
+  [
+    'freed, and its action marked,',
+    { min_free_mb: 10 },
+    (box) => {
+      expect(box, 0, ['gc'])
+      assert.deepEqual(json(box, ['gc', '--held']).freed_held, [json(box, ['log'])[0].id])
+      assert.equal(json(box, ['log'])[0].coverage, 'partial')
+    },
+  ],
   ['linked back', { min_free_mb: 10 }, (box) => expect(box, 0, ['undo', '--yes'])],
 ]) {
   test(`a large deleted file is ${way} when the disk has no room for it twice`, asRoot, (t) => {
@@ -79,7 +88,7 @@ for (const [way, settings, act] of [
     box.turn(['rm large.bin'])
     if (way === 'freed') fill(box.home)
     act(box)
-    if (way === 'freed') assert.deepEqual(fs.readdirSync(`${box.store}/held`), [])
+    if (way.startsWith('freed')) assert.deepEqual(fs.readdirSync(`${box.store}/held`), [])
     else assert.deepEqual(box.manifest(), before)
     expect(box, 0, ['check', '--content'])
   })

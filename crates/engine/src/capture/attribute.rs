@@ -91,10 +91,10 @@ impl Engine {
         let served = folders_in_service(&changes);
         for what in &changes {
             let is_written = |suspect: &Suspect| suspect.naming(what.path(), what) > Some(Naming::Mention);
-            let verdict: Verdict = if served.covers(what.path())
-                && !servers::is_settings(what.path())
-                && !suspects.iter().any(is_written)
-            {
+            let has_lost_files =
+                (served.above(what.path()).next().map(|(_, has_lost_files)| *has_lost_files))
+                    .filter(|_| !servers::is_settings(what.path()) && !suspects.iter().any(is_written));
+            let verdict: Verdict = if has_lost_files == Some(false) {
                 Vec::new()
             } else if what.is_quiet() {
                 // A folder's time goes with whoever added or removed its entries.
@@ -107,6 +107,7 @@ impl Engine {
             for (index, doubt) in verdict {
                 let mut what = what.clone();
                 let is_named = || suspects[index].naming(what.path(), &what) > Some(Naming::Broadly);
+                let doubt = doubt.or(has_lost_files.map(|_| Doubt::OpenElsewhere));
                 let doubt =
                     doubt.or_else(|| self.doubt_about_database(suspects[index].action, &what, &is_named));
                 self.keep_to_own_rows(suspects[index].action, &mut what);
@@ -261,7 +262,8 @@ fn judge(suspects: &[Suspect], path: &Path, what: &What) -> Verdict {
 }
 
 /// Data folders whose server ran meanwhile. It writes there for all its clients, so that is no one call's doing.
-fn folders_in_service(changes: &[What]) -> PathSet {
+/// Each comes with whether it has lost files, which may well be.
+fn folders_in_service(changes: &[What]) -> PathMap<bool> {
     let changed = |path: PathBuf| {
         changes.iter().find_map(|what| match what {
             What::File(change) if *change.path == *path && !change.is_folder_metadata() => Some(change),
@@ -273,7 +275,13 @@ fn folders_in_service(changes: &[What]) -> PathSet {
         let is_made_anew = changed(folder.join(server.mark)).is_some();
         !is_made_anew && (server.runs_in(folder) || changed(folder.join(server.sign)).is_some())
     });
-    folders.iter().map(|(folder, _)| folder).collect()
+    let mut served = PathMap::default();
+    for (folder, _) in folders {
+        let is_loss = |what: &What| matches!(what, What::File(change) if !change.after.exists() && change.path.starts_with(&folder));
+        let has_lost_files = changes.iter().any(is_loss);
+        served.insert(folder, has_lost_files);
+    }
+    served
 }
 
 /// For a deletion, the time of the folder that lost the entry is the best there is.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use backstep_model::{Action, ActionKind, Claim, Hash, RawPath, Run, RunKind, Status, Watch, What};
+use backstep_model::{Action, ActionKind, Change, Claim, Hash, RawPath, Run, RunKind, Status, Watch, What};
 
 use crate::paths::{self, PathSet};
 use crate::{Engine, Result, now, report};
@@ -21,7 +21,8 @@ impl Engine {
         before: Option<Hash>,
         open: &[Action],
     ) -> Result<()> {
-        changes.retain(|what| !matches!(what, What::File(change) if change.rebuildable));
+        changes
+            .retain(|what| !matches!(what, What::File(change) if change.rebuildable || is_held_anew(change)));
         if changes.iter().all(What::is_quiet) {
             return Ok(());
         }
@@ -91,6 +92,14 @@ impl Engine {
         }
         Ok(journal.add_action(&mut action, &[])?)
     }
+}
+
+/// A file that is held once more has a new provisional name for the same bytes.
+fn is_held_anew(change: &Change) -> bool {
+    change.before.as_file().zip(change.after.as_file()).is_some_and(|(old, new)| {
+        new.content.is_ok_and(|name| name.is_provisional())
+            && (old.stamp.inode, old.size, &old.meta) == (new.stamp.inode, new.size, &new.meta)
+    })
 }
 
 fn summary(changed: &[&Path], project: &Path) -> String {

@@ -1,10 +1,14 @@
 //! Deletes that are too large for the store: keeping them outside its cap for a day, and freeing them.
 
-use backstep_model::{Action, Gap, Hash, Id, Weight};
-use backstep_store::{Apart, Held, Reach};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+use backstep_model::{Action, File, FileStep, Gap, Hash, Id, Node, Weight, What};
+use backstep_store::{ActionFilter, Apart, Held, Reach};
 use bytesize::ByteSize;
 
 use super::needs::Rebuildable;
+use super::search::{Purpose, Search};
 use super::{CollectRequest, DAY};
 use crate::{Engine, Result, now};
 
@@ -24,6 +28,20 @@ impl Engine {
         ))
     }
 
+    /// The same for what an undo is about to remove or replace, which it has saved whatever the cap.
+    pub(crate) fn hold_replaced_apart(&self, undo: &mut Action, steps: &[FileStep]) -> Result<()> {
+        let content = |node: &Node| node.as_file().and_then(|file| Some((file.content.ok()?, file.size)));
+        let mut leaving: HashMap<_, _> = steps.iter().filter_map(|step| content(&step.from)).collect();
+        for (staying, _) in steps.iter().filter_map(|step| content(&step.to)) {
+            leaving.remove(&staying);
+        }
+        let bytes = leaving.values().sum();
+        if bytes > self.settings.cap() / 4 * 3 {
+            self.hold_apart(undo, bytes, &Vec::from_iter(leaving.into_keys().filter(Hash::is_provisional)))?;
+        }
+        Ok(())
+    }
+
     /// Those that stay, and those whose time is over.
     pub(super) fn sort_apart(&self, request: &CollectRequest) -> Result<(Vec<Apart>, Vec<Apart>)> {
         let (journal, is_due) = (&self.store.journal, request.frees_held || self.is_disk_short()?);
@@ -33,7 +51,39 @@ impl Engine {
             let goes = apart.until < now() || is_due && !action.status.is_open();
             if goes && !journal.is_pinned(&action.run)? { over.push(apart) } else { staying.push(apart) }
         }
+        if request.frees_held {
+            over.extend(self.unpackable()?);
+        }
         Ok((staying, over))
+    }
+
+    /// The actions whose deleted files packing has passed over, for want of room on the disk.
+    fn unpackable(&self) -> Result<Vec<Apart>> {
+        let (journal, packed) = (&self.store.journal, self.upkeep()?.packed);
+        let mut files = self.store.content.held()?;
+        files.retain(|file| file.apart.is_none() && file.seq <= packed);
+        let (left, mut found) = (
+            RefCell::new(HashMap::<_, _>::from_iter(files.iter().map(|file| (file.name, file.size)))),
+            Vec::new(),
+        );
+        let bytes = Cell::new(0);
+        let take = |name, _: &File| {
+            Ok(left.borrow_mut().remove(&name).inspect(|size| bytes.update(|sum| sum + size)).is_some())
+        };
+        let mut search = Search::new(self, Purpose::Copies, &take);
+        for action in journal.actions(&ActionFilter::default()).take_while(|_| !left.borrow().is_empty()) {
+            let action = action?;
+            for effect in journal.effects(&action.id)? {
+                if let What::File(change) = effect.what {
+                    search.at(&change.path, &change.before)?;
+                }
+            }
+            let held = bytes.take();
+            if held > 0 && !journal.is_pinned(&action.run)? {
+                found.push(Apart { action: action.id, until: now(), packed: 0, held });
+            }
+        }
+        Ok(found)
     }
 
     /// Inside a journal transaction. Its held files go with the next step, and the rest of it can still be undone.
@@ -52,7 +102,6 @@ impl Engine {
         let mut files = self.store.content.held()?;
         files.retain(|file| match &file.apart {
             Some(action) => !staying.contains(&action),
-            // Packing has passed it over, for want of room on the disk.
             None => request.frees_held && file.seq <= packed,
         });
         if files.is_empty() {

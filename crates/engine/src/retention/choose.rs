@@ -35,6 +35,8 @@ pub(super) struct Choice<'a> {
     /// Actions whose time apart is over: those that lose all that was saved, and those that lose their held files.
     pub expired: Vec<Id>,
     pub lightened: Vec<Id>,
+    /// The bytes of those files.
+    pub freed: u64,
     /// Actions that stay, and lose their rebuildable content.
     pub thinned: Vec<Id>,
     /// What stays of the known tree, and the rebuildable folders in it that do not.
@@ -57,8 +59,19 @@ impl Engine {
     pub(super) fn choose_what_to_keep(&self, request: &CollectRequest) -> Result<Choice<'_>> {
         let journal = &self.store.journal;
         let (watermark, runs, pins) = (journal.watermark()?, journal.runs_by_use()?, journal.pins()?);
-        let (doomed, markers, expired, lightened, thinned, places, dropped, firm, protected, thinnable) =
-            Default::default();
+        let (
+            doomed,
+            markers,
+            expired,
+            lightened,
+            freed,
+            thinned,
+            places,
+            dropped,
+            firm,
+            protected,
+            thinnable,
+        ) = Default::default();
         let (reach, known) = (Reach::new(&self.store.content)?, self.known()?);
         let mut choice = Choice {
             reach,
@@ -67,6 +80,7 @@ impl Engine {
             markers,
             expired,
             lightened,
+            freed,
             thinned,
             places,
             dropped,
@@ -85,6 +99,7 @@ impl Engine {
             self.reach_action(&mut choice.reach, &self.action(&apart.action)?, None, Rebuildable::Changed)?;
         }
         for apart in over {
+            choice.freed += apart.held;
             let is_rest_small = apart.packed <= self.settings.cap() / 10;
             if is_rest_small { &mut choice.lightened } else { &mut choice.expired }.push(apart.action);
         }

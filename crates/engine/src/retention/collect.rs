@@ -298,16 +298,14 @@ impl Collection<'_> {
     fn report(self, bytes_before: u64, bytes_after: Option<u64>) -> Result<CollectReport> {
         let choice = &self.choice;
         let freed = [&choice.expired[..], &choice.lightened].concat();
-        let estimate = || -> Result<u64> {
-            let held = self.engine.store.content.held()?.into_iter();
-            let apart = held.filter(|file| file.apart.as_ref().is_some_and(|action| freed.contains(action)));
-            let content = choice.reach.unreached().map(|(_, size)| size).chain(apart.map(|file| file.size));
-            Ok(bytes_before.saturating_sub(content.chain(choice.doomed.iter().map(|run| run.bytes)).sum()))
+        let estimate = || {
+            let content = choice.reach.unreached().map(|(_, size)| size).chain([choice.freed]);
+            bytes_before.saturating_sub(content.chain(choice.doomed.iter().map(|run| run.bytes)).sum())
         };
         Ok(CollectReport {
             dry_run: bytes_after.is_none(),
             bytes_before,
-            bytes_after: bytes_after.map_or_else(estimate, Ok)?,
+            bytes_after: bytes_after.unwrap_or_else(estimate),
             removed: self.removed,
             freed_held: freed.iter().map(|id| id.0.clone()).collect(),
             rebuildable_folders: choice.dropped.iter().map(|path| text(path)).collect(),

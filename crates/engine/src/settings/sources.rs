@@ -51,11 +51,11 @@ pub fn list(env: &Environment) -> (Vec<Entry>, Vec<String>) {
             }
         }
         Err(cause) => {
-            problems.push(format!("{cause}. Until then, the whole file is passed over"));
-            // All but this: a secret that has been saved is not so easily taken back.
+            problems.push(format!("{cause}. Until then, it counts only for what it leaves out"));
+            // All but these: a secret that has been saved is not so easily taken back.
             let text = read(env).unwrap_or_default();
             for (key, value) in text.lines().filter_map(|line| line.parse::<Table>().ok()).flatten() {
-                if known_key(&key).is_ok_and(|key| key == "save_secrets") {
+                if known_key(&key).is_ok_and(|key| ["save_secrets", "exclude"].contains(&key)) {
                     let _ = apply(&key, Ok(value), "config.toml");
                 }
             }

@@ -65,7 +65,8 @@ impl Engine {
             action.watch =
                 Watch { claims: plan.scopes.iter().map(claim).collect(), exact: true, ..Watch::default() };
             action.watch.included.clone_from(&self.included.paths());
-            action.before = plan.present;
+            (action.before, action.gaps) = (plan.present, plan.notes);
+            self.hold_replaced_apart(&mut action, &plan.steps.files)?;
             // Filed under the session whose work it takes back, so that the same session can redo it.
             if let Some(session) =
                 request.in_session.as_ref().or(plan.actions.first().map(|(target, _)| &target.session))

@@ -45,6 +45,8 @@ pub struct Plan {
     pub conflicts: Vec<Conflict>,
     pub uncertain: Vec<(PathBuf, Doubt)>,
     pub gaps: Vec<Gap>,
+    /// For the journal's record of the undo.
+    pub notes: Vec<Gap>,
     /// What to say if there turns out to be nothing to do.
     pub why_nothing: String,
 }
@@ -74,6 +76,7 @@ impl Plan {
             conflicts: Vec::new(),
             uncertain: Vec::new(),
             gaps: Vec::new(),
+            notes: Vec::new(),
             why_nothing: String::new(),
         }
     }
@@ -121,9 +124,7 @@ impl Engine {
         for Wanted { effect, is_again, done } in wanted {
             let strictness = if is_again { Strictness::OnlyIfUntouched } else { Strictness::Merge };
             match effect.what {
-                // One that could not be reached, and was skipped, is planned afresh.
-                What::Database(change)
-                    if is_again && !self.standing_undos(&change.address, change.record)?.is_empty() => {}
+                What::Database(change) if is_again && !self.was_unreached(&effect.action, &change)? => {}
                 What::Database(change) => in_databases.push((change, done)),
                 What::Push(_) => {}
                 What::Remote(_) => calls.push((effect, is_again)),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use backstep_model::{File, FileStep, Gap, Millis, Node};
-use backstep_store::{Error, Result, tree};
+use backstep_store::{Content, Error, Result, tree};
 
 use super::Planner;
 
@@ -35,27 +35,47 @@ pub fn are_relinked(a: &Node, b: &Node) -> bool {
     })
 }
 
+/// What is known of a file without its bytes.
+fn key(file: &File) -> impl std::hash::Hash + Eq + use<> {
+    (inode(file), file.size, file.meta.mtime, file.stamp.logs.unwrap_or(0))
+}
+
+fn is_spoiled(content: &Content, file: &File) -> Result<bool> {
+    file.content.map_or(Ok(false), |name| content.is_spoiled(name))
+}
+
+/// `now`, if it is the very file that `then` was held as until that was freed.
+pub fn as_it_is_now<'a>(content: &Content, then: &'a Node, now: &'a Node) -> Result<&'a Node> {
+    Ok(match (then, now) {
+        (Node::File(a), Node::File(b)) if key(a) == key(b) && a.meta == b.meta && is_spoiled(content, a)? => {
+            now
+        }
+        _ => then,
+    })
+}
+
 impl Planner<'_> {
     /// A file that was too large to save and was merely moved is still there, under its new name.
-    pub(super) fn adopt_moved_files(&mut self) {
-        let key = |file: &File| (inode(file), file.size, file.meta.mtime, file.stamp.logs.unwrap_or(0));
+    pub(super) fn adopt_moved_files(&mut self) -> Result<()> {
         let present = self.slots.values().filter_map(|slot| slot.present.as_file());
         let saved: HashMap<_, _> = present.filter_map(|file| Some((key(file), file.content.ok()?))).collect();
         for slot in self.slots.values_mut() {
-            if let Node::File(file @ File { content: Err(_), .. }) = &mut slot.target
+            if let Node::File(file) = &mut slot.target
                 && let Some(&hash) = saved.get(&key(file))
+                && (file.content.is_err() || is_spoiled(self.content, file)?)
             {
                 file.content = Ok(hash);
             }
         }
+        Ok(())
     }
 
     /// A file that was saved as a hard link and then written to has no earlier version. It stays where it is now.
     pub(super) fn keep_what_spoiled_its_link(&mut self) -> Result<()> {
         let mut spoiled = HashSet::new();
         for (path, slot) in self.slots.iter_mut().filter(|(_, slot)| !slot.target.same_body(&slot.present)) {
-            if let Node::File(file @ File { content: Ok(name), .. }) = &slot.target
-                && self.content.is_spoiled(*name)?
+            if let Node::File(file) = &slot.target
+                && is_spoiled(self.content, file)?
             {
                 spoiled.insert(inode(file));
                 slot.leave();

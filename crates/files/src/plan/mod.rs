@@ -95,6 +95,7 @@ impl<'a> Planner<'a> {
             self.gap(path, "was not scanned, so it is left as it is");
             return Ok(());
         }
+        let after = &links::as_it_is_now(content, after, &slot.target)?.clone();
         let may_merge = strictness == Strictness::Merge && !rebuildable;
         match reversed(content, before, after, &slot.target, may_merge)? {
             Some((target, merged)) => (slot.target, slot.merged) = (target, slot.merged || merged),
@@ -127,7 +128,7 @@ impl<'a> Planner<'a> {
 
     /// `began` is the time of the oldest change, if that is known.
     pub fn finish(mut self, search: LinkSearch, began: Option<Millis>) -> Result<FilePlan> {
-        self.adopt_moved_files();
+        self.adopt_moved_files()?;
         self.keep_what_spoiled_its_link()?;
         self.keep_what_may_have_moved(began);
         self.drop_what_is_not_saved();

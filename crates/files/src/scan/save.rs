@@ -39,7 +39,7 @@ impl Walker<'_> {
     /// The saved copy of what is about to be destroyed is read back, while damage to it can still be mended.
     fn is_unsound(&self, at: Place, hash: Hash, size: u64) -> bool {
         at.job.wave == Wave::Doomed
-            && size <= SMALL
+            && size <= READ_BACK
             && self.read_back.fetch_add(size.max(READ_BACK / 2048), Relaxed) < READ_BACK
             && !self.content.is_sound(hash).unwrap_or(false)
     }

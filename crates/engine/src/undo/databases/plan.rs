@@ -4,13 +4,17 @@ use std::path::Path;
 
 use backstep_intent::secrets::redact;
 use backstep_model::database::{DatabaseChange, DatabaseStep};
-use backstep_model::{Conflict, Effect, Gap, Hash, OnConflict, What};
+use backstep_model::{Conflict, Effect, Gap, Hash, Id, OnConflict, What};
 use backstep_postgres::{self as postgres, Change};
 
 use crate::paths::PathSet;
 use crate::report::{PlannedDatabase, text};
 use crate::undo::plan::Plan;
 use crate::{Engine, Error, Result};
+
+fn unreached(address: &Path) -> Gap {
+    Gap::at(address, "could not be reached, and was skipped").note_if(true)
+}
 
 impl Engine {
     /// `changes` are newest first, each with what earlier undos took back of its action.
@@ -68,6 +72,7 @@ impl Engine {
                 Ok(found) => found,
                 // Code that goes back without its schema is a broken project, so that has to be asked for.
                 Err(cause) if on_conflict == OnConflict::Skip => {
+                    plan.notes.push(unreached(&step.address));
                     plan.conflicts.push(Conflict {
                         path: step.address,
                         part: None,
@@ -110,12 +115,15 @@ impl Engine {
         Ok(())
     }
 
+    /// Whether the undo of `action` had to skip this change, and no later one has taken it back.
+    pub(in crate::undo) fn was_unreached(&self, action: &Id, change: &DatabaseChange) -> Result<bool> {
+        let Some(undo) = self.action(action)?.undone_by else { return Ok(false) };
+        Ok(self.action(&undo)?.gaps.contains(&unreached(&change.address))
+            && self.standing_undos(&change.address, change.record)?.is_empty())
+    }
+
     /// The changes of the undos that have taken `record` back, in whole or in part, and are not redone.
-    pub(in crate::undo) fn standing_undos(
-        &self,
-        address: &Path,
-        record: Hash,
-    ) -> Result<Vec<DatabaseChange>> {
+    fn standing_undos(&self, address: &Path, record: Hash) -> Result<Vec<DatabaseChange>> {
         let mut found = Vec::new();
         let effects = self.store.journal.effects_near(address)?;
         // An abort that failed in some other part leaves its undo standing, though the database is back as it was.

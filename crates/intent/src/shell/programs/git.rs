@@ -231,10 +231,11 @@ impl Analysis<'_> {
                 after_action.iter().take(1).for_each(|file| self.touch(file, Role::Overwrite, state))
             }
             ("checkout-index", _) if arguments.has("--prefix") => {
-                // The prefix need not end at a folder's name.
+                // The prefix starts from the top, and need not end at a folder's name.
+                let top = git.root.as_ref().map_or(b".".to_vec(), text::from_os);
                 for prefix in arguments.values("--prefix") {
                     let folder = &prefix[..prefix.rfind_byte(b'/').map_or(0, |slash| slash + 1)];
-                    self.touch(if folder.is_empty() { b"." } else { folder }, Role::Write, state);
+                    self.touch(&text::join(&top, folder), Role::Write, state);
                 }
             }
             (verb, _) if verb == "switch" || lists(REWRITES_TREE, verb) => self.rewrite(git, &[], true),
