@@ -169,9 +169,9 @@ withPostgres((start) => {
       json(box, ['undo', '--yes']).changes.map(({ path }) => path),
       [box.path('made')],
     )
-    box.sh(`touch ${data}/base/doomed`)
+    box.sh(`mkdir ${data}/base/doomed`)
     const endWipe = beginCall(box, './wipe')
-    box.sh(`rm ${data}/base/doomed`)
+    box.sh(`rmdir ${data}/base/doomed`)
     endWipe()
     assert.ok(json(box, ['log'])[0].counts.uncertain > 0)
     box.turn([`touch ${data}/base/by-hand`])

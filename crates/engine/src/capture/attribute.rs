@@ -277,7 +277,12 @@ fn folders_in_service(changes: &[What]) -> PathMap<bool> {
     });
     let mut served = PathMap::default();
     for (folder, _) in folders {
-        let is_loss = |what: &What| matches!(what, What::File(change) if !change.after.exists() && change.path.starts_with(&folder));
+        let is_loss = |what: &What| {
+            let What::File(change) = what else { return false };
+            // Single files come and go all the time further down.
+            let is_structure = change.before.as_dir().is_some() || change.path.parent() == Some(&folder);
+            !change.after.exists() && change.path.starts_with(&folder) && is_structure
+        };
         let has_lost_files = changes.iter().any(is_loss);
         served.insert(folder, has_lost_files);
     }
