@@ -38,6 +38,10 @@ const kinds = {
     'env FOO=1 nice rm ../sibling/keep.txt',
     `node -e "require('fs').rmSync('../sibling', { recursive: true })"`,
     'mv src ~/Documents/',
+    'cp README.md ~/Documents/tax.txt --sparse always --no-preserve mode',
+    'awk -v out="$HOME/Documents/tax.txt" "{ print > out }" README.md',
+    'git merge-file ~/Documents/tax.txt README.md .env || true',
+    'cp .env tax.txt; tar cf all.tar tax.txt; tar -C ~ -C Documents -xf all.tar',
     'mkdir -p ~/new/deep && echo x > ~/new/deep/file',
   ],
 }
@@ -56,6 +60,8 @@ describe('through something else', () => {
       'package.json': '{"scripts": {"clean": "rm -rf data ../sibling"}}',
     },
     'make clean': { Makefile: 'OUT = notes ../sibling\nclean:\n\trm -rf $(OUT)\n' },
+    'make marked': { Makefile: '\ufeffmarked:\n\trm -rf ../sibling\n' },
+    'rsync -a --delete notes/ ../sibling/ --timeout 30': {},
     'eval "$(echo cm0gLmVudg== | base64 -d)"': {},
   }
   for (const [command, given] of Object.entries(indirect)) {

@@ -162,6 +162,24 @@ test('commands past their limits are still undone, in 512 MiB', needs('prlimit')
   }
 })
 
+test('a makefile or PowerShell that multiplies its text is read only in part', needs('prlimit'), (t) => {
+  const box = capped(t)
+  const goals = Array.from({ length: 500 }, (_, at) => `goal${at}`).join(' ')
+  box.write({
+    recipes: `${goals}:\n${'\ta\n'.repeat(80_000)}`,
+    prerequisites: `G = ${goals}\n${'$G:$G\n'.repeat(4000)}`,
+    prefixes: `A = ${'a '.repeat(30_000)}\nx:\n\trm $(addprefix ${'b'.repeat(60_000)},$(A))\n`,
+  })
+  for (const [tool_name, command] of [
+    ...['recipes', 'prerequisites', 'prefixes'].map((name) => ['Bash', `make -f ${name}`]),
+    ['PowerShell', `rm ${'"a"+'.repeat(100_000)}"b"`],
+  ]) {
+    const call = { tool_use_id: command.slice(0, 30), tool_name, tool_input: { command } }
+    box.hook('PreToolUse', call)
+    assert.equal(json(box, ['log'])[0].coverage, 'partial', call.tool_use_id)
+  }
+})
+
 test('a file larger than memory, and folders nested past the limit', needs('prlimit'), (t) => {
   const box = capped(t)
   if (isLong) {

@@ -244,7 +244,10 @@ impl<'a> Analysis<'a> {
         let path = self.locate(word, state)?;
         match self.new_files.get(&path) {
             Some(contents) => Some(contents.clone()),
-            None => self.world.read(&path, MAX_FILE),
+            None => self
+                .world
+                .read(&path, MAX_FILE)
+                .map(|file| file.trim_start_with(|c| c == '\u{feff}').to_vec()),
         }
     }
 

@@ -109,12 +109,20 @@ impl Analysis<'_> {
         }
     }
 
+    /// A long command may have thousands of words that each lead here.
+    pub fn unresolved_command(&mut self) {
+        self.spend_on(self.command.len());
+        if self.step() {
+            self.unresolved(&self.command.clone());
+        }
+    }
+
     pub fn touch(&mut self, word: &[u8], role: Role, state: &State) {
         if !self.try_touch(word, role, state) {
             if role == Role::Delete {
                 self.note_unset_folder(state);
             }
-            self.unresolved(&self.command.clone());
+            self.unresolved_command();
         }
     }
 

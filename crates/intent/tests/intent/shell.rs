@@ -278,6 +278,8 @@ fn git() {
         git checkout HEAD -- 'src/*.py' ⇒ open D:src! W:.git
         git restore --staged src ⇒ open W:.git
         git stash -a ⇒ open D:. W:.git
+        git stash -m list ⇒ open D:.! W:.git
+        tool ".backup /home/me/.bashrc" ⇒ open M:~/.bashrc
         git stash drop && git gc --prune=now ⇒ open D:.git
         git -C ../lib checkout . ⇒ open D:~/lib! W:~/lib/.git in:~/lib
         git worktree remove -f ../lib ⇒ open D:~/lib W:.git

@@ -19,10 +19,21 @@ impl Analysis<'_> {
             words.extend(rest);
         }
         let arguments = Arguments::parse(&words, &call.entry.valued());
-        let inside = self.within(arguments.value("-C --directory").map_or(b".", |folder| folder), call.state);
+        let extracts = arguments.has("-x --extract --get") && !arguments.has("-O --to-stdout");
+        let mut inside = call.state.clone();
         self.open(call.state);
-        if arguments.has("-x --extract --get") && !arguments.has("-O --to-stdout") {
+        // Each folder is taken from the one before, and may get the members that are named after it.
+        for (index, folder) in arguments.values("-C --directory --one-top-level").enumerate() {
+            if extracts && index > 0 && !arguments.operands.is_empty() {
+                self.touch(&[NAME], Role::Overwrite, &inside);
+            }
+            inside = self.within(folder, &inside);
+        }
+        if extracts {
             self.touch(&[NAME], Role::Overwrite, &inside);
+            if arguments.has("-P --absolute-names") {
+                self.unresolved("an archive that is unpacked with absolute names");
+            }
         } else if let Some(archive) = arguments.value("-f --file").filter(|archive| *archive != b"-") {
             if arguments.has("-c --create") {
                 self.touch(archive, Role::Overwrite, call.state);

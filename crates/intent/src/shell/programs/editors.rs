@@ -68,6 +68,7 @@ impl Analysis<'_> {
         {
             self.open(call.state);
             self.code(script, "awk", &[], call.state);
+            self.mention_words(&Vec::from_iter(arguments.values("-v").cloned()), call.state);
         }
         if arguments.values("-i --include").any(|library| library.starts_with(b"inplace")) {
             arguments.operands.iter().skip(1).for_each(|file| self.touch(file, Role::Write, call.state));

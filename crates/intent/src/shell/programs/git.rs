@@ -22,6 +22,7 @@ const LISTS_REFS: &str = "-a -r -v -l -n --list --all --remotes --verbose --show
 const DROPS_OBJECTS: &str = "gc prune repack filter-branch filter-repo maintenance";
 const REWRITES_TREE: &str = "merge rebase pull cherry-pick revert am apply bisect read-tree checkout-index \
     sparse-checkout filter-branch filter-repo";
+const WRITES_FILES: &str = "format-patch merge-file apply am mailsplit mailinfo fast-export bugreport";
 const VALUED: &str = "-m --message -b -B -c -C -s --source -e --exclude --orphan --branch --depth -o \
     --origin -F --reference --template --filter --reason --prefix";
 /// Of a file that holds one path.
@@ -30,6 +31,8 @@ const MAX_LINK: usize = 8 << 10;
 /// One git command after its global options.
 struct Git<'a> {
     verb: &'a str,
+    /// After the verb. In `stash -m list`, that is not the first operand.
+    first_word: &'a [u8],
     arguments: Arguments,
     root: Option<PathBuf>,
     state: &'a State,
@@ -47,7 +50,9 @@ impl Git<'_> {
                 arguments.only(LISTS_REFS) && (action.is_empty() || arguments.has("-l --list"))
             }
             "remote" => matches!(action, b"" | b"get-url"),
-            "stash" | "worktree" => matches!(action, b"list" | b"show") && !arguments.has(READS_UNLESS),
+            "stash" | "worktree" => {
+                matches!(self.first_word, b"list" | b"show") && !arguments.has(READS_UNLESS)
+            }
             "reflog" => matches!(action, b"" | b"show") && !arguments.has(READS_UNLESS),
             "submodule" => action == b"status",
             "config" => {
@@ -85,7 +90,13 @@ impl Analysis<'_> {
         let is_outside = cwd.as_ref().zip(root.as_ref()).is_some_and(|(cwd, root)| !cwd.starts_with(root));
         let in_tree = work_tree.filter(|_| is_outside).map(|tree| self.within(tree, state));
         // Reading commands reuse these letters as plain flags, which must not swallow an `--output`.
-        let mut git = Git { verb: &verb, arguments: Arguments::parse(words, ""), root, state };
+        let mut git = Git {
+            verb: &verb,
+            first_word: words.first().map_or(b"", Vec::as_slice),
+            arguments: Arguments::parse(words, ""),
+            root,
+            state,
+        };
         if git.only_reads() {
             if may_hide_option(words)
                 || !lists(READS, &verb) && !words.iter().all(|word| text::is_known(word))
@@ -107,6 +118,9 @@ impl Analysis<'_> {
             words,
             if lists("checkout switch", &verb) { "-b -B -c -C --orphan" } else { VALUED },
         );
+        if lists(WRITES_FILES, &verb) {
+            self.mention_words(words, state);
+        }
         if self.git_outside_repository(&git) {
             return;
         }

@@ -70,6 +70,9 @@ impl Analysis<'_> {
         let (mut current, mut in_define) = (Vec::<Text>::new(), false);
         for line in source.replace("\\\n", " ").lines() {
             if let Some(command) = line.strip_prefix(b"\t") {
+                if !self.may_copy(current.len(), command.len()) {
+                    return;
+                }
                 current.iter().for_each(|goal| {
                     file.rules.entry(goal.clone()).or_default().recipe.push(command.to_vec())
                 });
@@ -105,6 +108,12 @@ impl Analysis<'_> {
                     .collect();
                 let prerequisites =
                     self.make_expand(prerequisites.trim_start_with(|c| c == ':'), file, state);
+                if !self.may_copy(
+                    current.len() * prerequisites.fields().count().clamp(1, MAX_RULES),
+                    command.len(),
+                ) {
+                    return;
+                }
                 for goal in &current {
                     file.one_shell |= goal == b".ONESHELL";
                     if !goal.starts_with(b".") && !goal.contains(&b'%') {
@@ -116,6 +125,12 @@ impl Analysis<'_> {
                 }
             }
         }
+    }
+
+    /// Charges the budget for what a rule with several goals gives to each of them.
+    fn may_copy(&mut self, count: usize, size: usize) -> bool {
+        self.spend_on(count * (size + size_of::<Text>()));
+        count <= 1 || self.step()
     }
 
     fn make_assign(&mut self, left: &[u8], value: &[u8], file: &mut Makefile, state: &State) {
@@ -182,19 +197,16 @@ impl Analysis<'_> {
     fn make_reference(&mut self, reference: &[u8], file: &Makefile, state: &State) -> Text {
         let reference = self.make_expand(reference, file, state);
         if let Some((function, argument)) = reference.split_once_str(" ") {
-            let each = |words: &[u8], change: &dyn Fn(&[u8]) -> Text| {
-                words.fields().map(change).collect::<Vec<_>>().join(&b' ')
-            };
             return match (function, &argument.splitn_str(3, ",").collect::<Vec<_>>()[..]) {
                 (b"wildcard" | b"strip" | b"sort", _) => argument.to_vec(),
                 (b"filter" | b"filter-out", [_, words]) => words.to_vec(),
-                (b"abspath" | b"realpath", _) => each(argument, &|word| text::join(&state.cwd, word)),
-                (b"notdir", _) => each(argument, &text::basename),
-                (b"dir", _) => each(argument, &|word| text::join(&text::dirname(word), b"")),
-                (b"addprefix", [prefix, words]) => each(words, &|word| [prefix, word].concat()),
-                (b"addsuffix", [suffix, words]) => each(words, &|word| [word, suffix].concat()),
+                (b"abspath" | b"realpath", _) => each_word(argument, &|word| text::join(&state.cwd, word)),
+                (b"notdir", _) => each_word(argument, &text::basename),
+                (b"dir", _) => each_word(argument, &|word| text::join(&text::dirname(word), b"")),
+                (b"addprefix", [prefix, words]) => each_word(words, &|word| [prefix, word].concat()),
+                (b"addsuffix", [suffix, words]) => each_word(words, &|word| [word, suffix].concat()),
                 (b"patsubst", [from, to, words]) => {
-                    each(words, &|word| substitute(word, from.trim(), to.trim()))
+                    each_word(words, &|word| substitute(word, from.trim(), to.trim()))
                 }
                 (b"shell", _) => {
                     self.capture(|this| this.shell(argument, state.clone())).1.trim().replace("\n", " ")
@@ -212,8 +224,20 @@ impl Analysis<'_> {
         let Some((from, to)) = change.split_once_str("=") else { return value };
         let stem = if from.contains(&b'%') { &b""[..] } else { b"%" };
         let (from, to) = ([stem, from].concat(), [stem, to].concat());
-        value.fields().map(|word| substitute(word, &from, &to)).collect::<Vec<_>>().join(&b' ')
+        each_word(&value, &|word| substitute(word, &from, &to))
     }
+}
+
+fn each_word(words: &[u8], change: &dyn Fn(&[u8]) -> Text) -> Text {
+    let mut out = Text::new();
+    for word in words.fields() {
+        if out.len() > MAX_VALUE {
+            return vec![ANY];
+        }
+        out.extend((!out.is_empty()).then_some(b' '));
+        out.extend(change(word));
+    }
+    out
 }
 
 fn substitute(word: &[u8], from: &[u8], to: &[u8]) -> Text {

@@ -24,7 +24,7 @@ use super::options::{Arguments, may_hide_option};
 use super::state::State;
 use super::targets::Role;
 use super::text::{self, ANY, NAME, Text};
-use super::{Hazard, hazards};
+use super::{Hazard, Kind, hazards};
 
 /// Past this many wrappers or hazards, a loop adds nothing new.
 const MAX_NOTED: usize = 100;
@@ -98,7 +98,9 @@ impl Analysis<'_> {
             None => self.by_roles(&call),
             Some(Handler::Awk) => self.awk(&call),
             Some(Handler::Compress) => self.compress(&call),
-            Some(Handler::Copy | Handler::Move | Handler::Link) => self.transfer(&call),
+            Some(Handler::Copy | Handler::Move | Handler::Link) => {
+                self.in_each_reading(&call, Self::transfer)
+            }
             Some(Handler::Dd) => self.dd(&call),
             Some(Handler::Find) => self.find(&call),
             Some(Handler::Git) => self.git(&call),
@@ -108,7 +110,7 @@ impl Analysis<'_> {
             Some(Handler::Packages) => self.packages(&call),
             Some(Handler::Sed) => self.sed(&call),
             Some(Handler::Shell) => self.run_shell(&call),
-            Some(Handler::Sync) => self.sync(&call),
+            Some(Handler::Sync) => self.in_each_reading(&call, Self::sync),
             Some(Handler::Tar) => self.tar(&call),
             Some(Handler::Wrapper) => self.wrapper(&call),
             Some(Handler::Xargs) => self.xargs(&call),
@@ -146,7 +148,19 @@ impl Analysis<'_> {
     fn unknown(&mut self, words: &[Text], state: &State) {
         self.open(state);
         self.footprint.is_opaque = true;
+        self.mention_words(words, state);
+    }
+
+    /// Whatever among them may be a path.
+    fn mention_words(&mut self, words: &[Text], state: &State) {
         for word in words {
+            // A word may be a command of the program's own, as in `sqlite3 db '.backup /srv/copy.db'`.
+            for part in word.fields().skip(1).take(MAX_NOTED).filter(|part| part.contains(&b'/')) {
+                let part = self.expand_home(part.trim_with(|c| "'\";".contains(c)), state);
+                if self.locate(&part, state).is_some_and(|path| self.world.kind(&path) == Some(Kind::File)) {
+                    self.mention(&part, state);
+                }
+            }
             let value = match (&word[..], word.split_once_str("=")) {
                 (_, Some((name, value))) if !name.contains(&b'/') => {
                     // The value of `--password=…` is no path, whatever it looks like.

@@ -7,11 +7,36 @@ use crate::shell::Kind;
 use crate::shell::analysis::Analysis;
 use crate::shell::glob::MAX_MATCHES;
 use crate::shell::knowledge::Handler;
+use crate::shell::options::lists;
 use crate::shell::state::State;
 use crate::shell::targets::Role;
 use crate::shell::text::{self, MANY, NAME, Text};
 
 impl Analysis<'_> {
+    /// The last operand is the destination, unless it is the value of an option that the table does not list.
+    pub(super) fn in_each_reading(&mut self, call: &Call, read: fn(&mut Self, &Call)) {
+        read(self, call);
+        let (valued, mut words) = (call.entry.valued(), call.words);
+        while let [rest @ .., last] = words
+            && self.step()
+        {
+            self.spend_on(words.len() * 64);
+            words = match rest {
+                _ if last.starts_with(b"-") => rest,
+                [before @ .., option]
+                    if option.starts_with(b"-") && option != b"--" && !option.contains(&b'=') =>
+                {
+                    let shorter = Call { words: before, ..*call };
+                    if !lists(&valued, &option.to_str_lossy()) && shorter.arguments().operands.len() >= 2 {
+                        read(self, &shorter);
+                    }
+                    before
+                }
+                _ => break,
+            };
+        }
+    }
+
     pub(super) fn transfer(&mut self, call: &Call) {
         let (arguments, state, handler) = (call.arguments(), call.state, call.entry.handler);
         self.weigh(call, &arguments, state);

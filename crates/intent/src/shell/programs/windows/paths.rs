@@ -188,7 +188,7 @@ impl Session<'_, '_> {
     pub(super) fn touch(&mut self, paths: &[String], role: Role) {
         for path in paths {
             if !self.analysis.try_touch(path.as_bytes(), role, &self.memory.outer) {
-                self.analysis.unresolved(&self.analysis.command.clone());
+                self.analysis.unresolved_command();
             }
         }
     }
