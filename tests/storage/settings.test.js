@@ -84,3 +84,12 @@ test('a settings file that does not parse still keeps secrets out', (t) => {
   expect(box, 4, ['undo', '--yes'])
   assert.deepEqual([box.exists('.env'), box.exists('README.md')], [false, true])
 })
+
+test('settings in another encoding, or of absurd size, are named', (t) => {
+  const box = project(t)
+  box.write({ [`${box.store}/config.toml`]: Buffer.from('# caf\xe9\nsave_secrets = false\n', 'latin1') })
+  assert.match(notices(box.turn([])), /config\.toml.*save it as UTF-8/)
+  assert.equal(json(box, ['config']).save_secrets, false)
+  box.write({ [`${box.store}/config.toml`]: `a = [${'1,'.repeat(MB)}]` })
+  assert.match(notices(box.turn([])), /config\.toml.*over 1 MiB/)
+})

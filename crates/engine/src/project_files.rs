@@ -21,6 +21,21 @@ pub fn read(path: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
+/// One of the user's own settings files, of which no part may be dropped.
+pub fn read_whole(path: &Path) -> io::Result<String> {
+    let text =
+        io::read_to_string(std::fs::File::open(path)?.take(MAX_FILE + 1)).map_err(|cause| {
+            match cause.kind() {
+                io::ErrorKind::InvalidData => io::Error::other("it is not UTF-8 text; save it as UTF-8"),
+                _ => cause,
+            }
+        })?;
+    match text.len() as u64 > MAX_FILE {
+        true => Err(io::Error::other(format!("it is over {} MiB; shorten it", MAX_FILE >> 20))),
+        false => Ok(text),
+    }
+}
+
 impl Engine {
     /// Nearest first. In each folder `.env.local` leads, since it overrides the rest.
     pub(crate) fn env_files(&self, project: &Path) -> Vec<PathBuf> {

@@ -52,7 +52,7 @@ pub fn read_call(
 pub(super) fn knowledge(env: &Environment, problems: &mut Vec<String>) -> Knowledge {
     let mut knowledge = Knowledge::builtin();
     let path = env.store.join("commands.toml");
-    let problem = match std::fs::read_to_string(&path) {
+    let problem = match crate::project_files::read_whole(&path) {
         Ok(text) => knowledge.extend(&text).err().map(|cause| cause.to_string()),
         Err(cause) => (cause.kind() != ErrorKind::NotFound).then(|| cause.to_string()),
     };

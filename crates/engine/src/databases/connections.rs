@@ -140,7 +140,9 @@ impl Engine {
         };
         let refuse = |why: String| Error::Refused(format!("{} {why}", path.display()));
         // The parser's own words could quote a password.
-        match serde_json::from_slice::<Connections>(&bytes) {
+        match serde_json::from_slice::<Connections>(
+            bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes),
+        ) {
             Ok(found) if found.version > VERSION => {
                 Err(refuse("is from a newer Backstep; upgrade this one".into()))
             }

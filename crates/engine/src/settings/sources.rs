@@ -9,7 +9,7 @@ use toml_edit::DocumentMut;
 
 use super::values::{check, known_key, parse, wrong_value};
 use super::{DESCRIPTIONS, Settings};
-use crate::{Environment, Error, Result};
+use crate::{Environment, Error, Result, project_files};
 
 /// One setting as `backstep config` shows it.
 #[derive(Clone, Debug, Serialize)]
@@ -53,7 +53,7 @@ pub fn list(env: &Environment) -> (Vec<Entry>, Vec<String>) {
         Err(cause) => {
             problems.push(format!("{cause}. Until then, it counts only for what it leaves out"));
             // All but these: a secret that has been saved is not so easily taken back.
-            let text = read(env).unwrap_or_default();
+            let text = project_files::read(&path(env)).unwrap_or_default();
             for (key, value) in text.lines().filter_map(|line| line.parse::<Table>().ok()).flatten() {
                 if known_key(&key).is_ok_and(|key| ["save_secrets", "exclude"].contains(&key)) {
                     let _ = apply(&key, Ok(value), "config.toml");
@@ -112,7 +112,7 @@ fn unparsable(env: &Environment, text: &str, span: Option<std::ops::Range<usize>
 }
 
 pub fn read(env: &Environment) -> Result<String> {
-    match std::fs::read_to_string(path(env)) {
+    match project_files::read_whole(&path(env)) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(String::new()),
         other => Ok(other.map_err(backstep_store::Error::io(&path(env)))?),
     }
