@@ -1,6 +1,6 @@
 //! Which databases an MCP call is watched for.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use backstep_model::Gap;
 
@@ -22,8 +22,6 @@ pub struct Backend {
     /// Connection strings in the server's own arguments, and in its environment.
     pub in_arguments: Vec<String>,
     pub in_environment: Vec<String>,
-    /// The SQLite files that its command line names.
-    pub files: Vec<PathBuf>,
     /// Its command line, or its URL.
     pub launch: Vec<String>,
 }

@@ -80,8 +80,8 @@ impl Engine {
         let sql = if let Guess::Sql(sql) = &guess { Some(sql.as_str()) } else { None };
         let summary = sql.map_or_else(|| work("").summary, |sql| format!("{server} {sql}"));
         let work = |basis: &str| ToolWork { sql: sql.map(Into::into), ..work(basis) };
-        let files = connection.backend().files;
-        if sql.is_some() && !files.is_empty() {
+        let files = if sql.is_some() { connection.sqlite_files() } else { Vec::new() };
+        if !files.is_empty() {
             let target = |path| Target { path, access: Access::Destroy, follow: true, spares_ignored: false };
             let targets = files.into_iter().map(target).collect();
             return Ok(Some(ToolWork { summary, targets, ..work("a SQLite write, by its server's file") }));

@@ -77,7 +77,9 @@ pub trait Connection: Server {
     fn folders(&self) -> Option<Vec<PathBuf>>;
     /// The project that it belongs to, where another may have a different server of the same name.
     fn scope(&self) -> Option<&str>;
-    fn backend(&self) -> Backend;
+    fn backend(&self) -> &Backend;
+    /// The SQLite files that its command line names. Ask for each call: a server makes its file when it first writes.
+    fn sqlite_files(&self) -> Vec<PathBuf>;
     /// A wrapper, which lives as long as the call does, and not a hook.
     fn is_wrapper(&self) -> bool;
 }

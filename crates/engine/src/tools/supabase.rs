@@ -83,7 +83,7 @@ impl Engine {
         {
             return Ok(None);
         }
-        let given = server.backend().given;
+        let given = server.backend().given.clone();
         let (reference, found) = match place_of(tool, server) {
             Some(Place::Hosted(name)) => (name.clone(), self.supabase_connection(&name, project)?),
             Some(Place::Local(port)) => (LOCAL.to_owned(), self.local_supabase_connection(port, project)?),

@@ -18,7 +18,7 @@ struct Watched {
     folders: Option<Vec<PathBuf>>,
     /// Only a hosted server is known to be the same in every project.
     scope: Option<String>,
-    launch: Vec<String>,
+    backend: Backend,
 }
 
 impl Server for Watched {
@@ -47,8 +47,12 @@ impl Connection for Watched {
         self.scope.as_deref()
     }
 
-    fn backend(&self) -> Backend {
-        Backend { launch: self.launch.clone(), ..Backend::default() }
+    fn backend(&self) -> &Backend {
+        &self.backend
+    }
+
+    fn sqlite_files(&self) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     fn is_wrapper(&self) -> bool {
@@ -83,7 +87,8 @@ impl Engine {
         let scope = (!is_hosted).then(|| project.to_string_lossy().into_owned());
         let folders = (!is_hosted).then(|| vec![origin.root.clone().unwrap_or(project), origin.cwd.clone()]);
         let rules = Rules::load(&rule_files(&self.env, &[]));
-        let connection = Watched { line: self.client_line(origin, &tool.server), folders, scope, launch };
+        let backend = Backend { launch, ..Backend::default() };
+        let connection = Watched { line: self.client_line(origin, &tool.server), folders, scope, backend };
         // Gaps are told at the end, when it is known whether the call was a read after all.
         let (outcome, _) = self.begin_tool(origin, tool, &rules, &connection, progress)?;
         Ok(Outcome { notices: Vec::new(), ..outcome })
@@ -111,7 +116,7 @@ impl Engine {
                     line: self.client_line(origin, server),
                     folders: None,
                     scope: None,
-                    launch: Vec::new(),
+                    backend: Backend::default(),
                 },
             )?;
         }

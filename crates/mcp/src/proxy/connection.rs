@@ -59,13 +59,15 @@ impl tools::Connection for Connection<'_> {
         self.scope
     }
 
-    fn backend(&self) -> Backend {
-        // Looked for each time, since a server makes its file when it first writes.
-        let files = match &self.options.target {
+    fn backend(&self) -> &Backend {
+        self.backend
+    }
+
+    fn sqlite_files(&self) -> Vec<PathBuf> {
+        match &self.options.target {
             Target::Program(argv) => tools::sqlite_files_named_by(argv, &self.options.cwd),
             Target::Url { .. } => Vec::new(),
-        };
-        Backend { files, ..self.backend.clone() }
+        }
     }
 
     fn is_wrapper(&self) -> bool {

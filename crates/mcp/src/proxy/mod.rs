@@ -64,7 +64,6 @@ pub fn wrap(env: Environment, options: Options, tell: fn(&str)) -> anyhow::Resul
     let argv = if let Target::Program(argv) = &options.target { &argv[..] } else { &[] };
     let backend = Backend {
         given: pg.transpose().context("--pg")?,
-        files: Vec::new(),
         launch: match &upstream {
             Upstream::Url { url, .. } => vec![url.clone()],
             Upstream::Program { argv } => {
