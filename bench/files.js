@@ -35,9 +35,9 @@ function measure(box, files, small) {
   }
   const tar = () => timeEach(box, [[['tar', 'cf', `${box.env.TMPDIR}/all.tar`, '.']]])[0]
   compare(`${files} files, first snapshot`, 3, cold(backstep), { 'shadow git': cold(shadow), tar })
-  box.sh('sync')
 
-  const warm = (tool, command, where = box) => tool && (() => turn(where, tool, command))
+  // Without the sync, a tool that flushes would pay for what the one before it left unflushed.
+  const warm = (tool, command, where = box) => tool && (() => box.sh('sync') && turn(where, tool, command))
   compare(`${files} files, script`, 31, warm(backstep, SCRIPT), {
     'shadow git': warm(shadow, SCRIPT),
     'its files alone': warm(shadowOfFiles, SCRIPT),
